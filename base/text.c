@@ -1,0 +1,75 @@
+#include "base/text.h"
+
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+
+void buffer_append(buffer *to, const void *bytes, size_t length)
+{
+    array_reserve(to, to->count + length + 1);
+    if (length)
+        memcpy(to->items + to->count, bytes, length);
+    to->count += length;
+    to->items[to->count] = '\0';
+}
+
+static void append_formatted(buffer *to, const char *format, va_list arguments)
+{
+    int saved = errno;
+    va_list again;
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    if (length >= 0) {
+        array_reserve(to, to->count + length + 1);
+        errno = saved;
+        to->count += vsnprintf(to->items + to->count, length + 1, format, again);
+    }
+    va_end(again);
+    errno = saved;
+}
+
+void buffer_format(buffer *to, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    append_formatted(to, format, arguments);
+    va_end(arguments);
+}
+
+char *buffer_take(buffer *from)
+{
+    buffer_append(from, "", 0);
+    char *text = from->items;
+    *from = (buffer){0};
+    return text;
+}
+
+char *text_format(const char *format, ...)
+{
+    buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    append_formatted(&text, format, arguments);
+    va_end(arguments);
+    return buffer_take(&text);
+}
+
+const char *text_basename(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *text_trim(char *text)
+{
+    size_t start = 0, end = strlen(text);
+    while (end && isspace((unsigned char)text[end - 1]))
+        end--;
+    while (start < end && isspace((unsigned char)text[start]))
+        start++;
+    memmove(text, text + start, end - start);
+    text[end - start] = '\0';
+    return text;
+}

@@ -1,0 +1,110 @@
+#include "cli/command.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <stdarg.h>
+
+int command_fail(int status, const char *format, ...)
+{
+    struct error message;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message.text, sizeof message.text, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "cprof: %s\n", message.text);
+    return status;
+}
+
+static void print_help(const struct command *command)
+{
+    printf("usage: cprof %s [options]%s%s\n\n%s\n\noptions:\n", command->name, *command->operands ? " " : "",
+           command->operands, command->summary);
+    for (const struct option_spec *option = command->options; option->name; option++) {
+        char letter[5] = {'-', option->letter, ',', ' '};
+        auto_free char *form = text_format("%s--%s %s", option->letter ? letter : "    ", option->name,
+                                           option->value ? option->value : "");
+        printf("  %-30s %s\n", form, option->help);
+    }
+    if (command->explain) {
+        putchar('\n');
+        command->explain(stdout);
+    }
+}
+
+/* Finds the option that an argument names, and any value attached to it. Abbreviations are not taken:
+ * a later option could make one ambiguous and break a script. */
+static const struct option_spec *find_option(const struct command *command, char *argument, char **value)
+{
+    bool is_long = argument[1] == '-';
+    size_t length = is_long ? strcspn(argument, "=") : 2;
+    *value = argument[length] ? argument + length + is_long : NULL;
+    for (const struct option_spec *option = command->options; option->name; option++) {
+        if (is_long ? strlen(option->name) == length - 2 && text_starts(argument + 2, option->name)
+                    : option->letter == argument[1])
+            return option;
+    }
+    return NULL;
+}
+
+static void store(const struct option_spec *option, void *settings, char *value)
+{
+    void *field = (char *)settings + option->offset;
+    if (option->kind == OPTION_FLAG)
+        *(bool *)field = true;
+    else if (option->kind == OPTION_TEXT)
+        *(const char **)field = value;
+    else
+        for (char *word; (word = strsep(&value, ","));)
+            *array_push((word_list *)field) = word;
+}
+
+/* Moves the operands to the front of `arguments`. Returns 1 when help was asked for. */
+static int parse(const struct command *command, char **arguments, void *settings, struct error *error)
+{
+    char **operand = arguments, **next = arguments;
+    while (*next) {
+        char *argument = *next++, *value;
+        if (text_equal(argument, "--"))
+            break;
+        if (argument[0] != '-' || !argument[1]) {
+            *operand++ = argument;
+            if (command->runs_job)
+                break;
+            continue;
+        }
+        if (text_equal(argument, "--help") || text_equal(argument, "-h"))
+            return 1;
+        const struct option_spec *option = find_option(command, argument, &value);
+        if (!option)
+            return error_set(error, "%s has no option %s", command->name, argument);
+        if (option->kind == OPTION_FLAG && value)
+            return error_set(error, "--%s takes no value", option->name);
+        if (option->kind != OPTION_FLAG && !value)
+            value = *next ? *next++ : "";
+        if (option->kind != OPTION_FLAG && !*value)
+            return error_set(error, "--%s needs a value: %s", option->name, option->value);
+        store(option, settings, value);
+    }
+    while ((*operand++ = *next++))
+        continue;
+    return 0;
+}
+
+int command_run(const struct command *command, char **arguments)
+{
+    auto_free char *settings = xcalloc(1, command->settings_size);
+    struct error error;
+    int status = 0, parsed = parse(command, arguments, settings, &error);
+    if (parsed < 0)
+        status = command_fail(command->runs_job ? 125 : EXIT_USAGE, "%s; see 'cprof %s --help'", error.text,
+                              command->name);
+    else if (parsed > 0)
+        print_help(command);
+    else
+        status = command->run(settings, arguments);
+    for (const struct option_spec *option = command->options; option->name; option++)
+        if (option->kind == OPTION_LIST)
+            array_free((word_list *)(settings + option->offset));
+    return status;
+}

@@ -1,0 +1,21 @@
+# make test. pytest runs everything, the cmocka programs of tests/unit included.
+
+TOOLS := $(CPROF_DEPS)/tools/bin
+UNIT_TESTS := $(patsubst tests/unit/%.c,build/tests/unit/%,$(wildcard tests/unit/test_*.c))
+TEST_PROGRAMS := $(patsubst tests/programs/%.c,build/tests/programs/%,$(wildcard tests/programs/*.c))
+
+build/obj/checked/core.a: $(call objects,checked,$(filter-out cli/main.c,$(CLI_SOURCES))) build/obj/cJSON.o
+	@rm -f $@ && $(AR) qcs $@ $^
+
+build/tests/unit/%: build/obj/checked/tests/unit/%.o build/obj/checked/core.a
+	$(call link,$(CHECKED) -lcmocka $(CLI_LIBS))
+
+# The jobs that tests profile.
+build/tests/programs/%: build/obj/host/tests/programs/%.o
+	$(call link,-pthread -ldl $(PROGRAM_LIBS))
+
+.PHONY: test test-build
+test-build: all $(UNIT_TESTS) $(TEST_PROGRAMS) build/ready/apt-test $(call conda,tools)
+
+test: test-build
+	@$(TOOLS)/pytest $(TESTS)

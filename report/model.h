@@ -1,0 +1,240 @@
+/* The event model: one row type for each table of a report. docs/format.md specifies the same for readers
+ * in other languages.
+ *
+ * Times are CLOCK_MONOTONIC nanoseconds. Rows come in any order. Rows refer to strings, threads, frames and
+ * stacks by numbers that count from 1, with 0 for none. */
+#pragma once
+
+#include <stdint.h>
+
+typedef uint32_t string_id;
+
+/* How every event row begins. */
+struct event {
+    int64_t start, duration;
+    uint32_t thread; /* for work on a GPU, the process's main thread */
+    string_id name;
+    uint32_t flags;
+};
+
+enum event_flag {
+    EVENT_UNFINISHED = 1, /* its end was never seen, so the duration is a lower bound */
+    EVENT_UNTIMED = 2,    /* CUPTI gave no times; start is when the record arrived */
+};
+
+/* A process runs one image after another, with exec between them. Later rows for an id replace earlier ones.
+ */
+struct process_row {
+    uint32_t id, parent;
+    uint32_t pid;
+    string_id command; /* of the latest image, with secrets masked */
+    uint32_t flags;
+    int32_t exit_code;  /* -1 unless it is known to have exited */
+    uint32_t signal;    /* that ended it, or 0 */
+    int64_t start, end; /* end is 0 while it runs */
+};
+
+enum process_flag {
+    PROCESS_ENTERED = 1, /* the agent ran in its latest image */
+    PROCESS_ROOT = 2,    /* cprof started it */
+};
+
+/* Later rows for an id replace earlier ones. */
+struct thread_row {
+    uint32_t id, process;
+    uint32_t tid;
+    string_id name;
+    uint32_t flags;
+};
+
+enum thread_flag {
+    THREAD_PROFILER = 1, /* cprof's own */
+};
+
+/* A decision made for one process. The modes it rejected come first, as rows with `chosen` 0. */
+struct decision_row {
+    uint32_t process;
+    string_id id, mode, probe, reason, remedy;
+    uint32_t chosen;
+};
+
+/* Rows with the same source and reason add up. */
+struct loss_row {
+    string_id source, reason;
+    int64_t count;
+};
+
+/* The wall clock, read together with the report's. */
+struct anchor_row {
+    int64_t time, unix_time;
+};
+
+enum op_kind {
+    OP_OPERATOR,
+    OP_BACKWARD, /* an autograd node */
+    OP_SCOPE,    /* torch.profiler.record_function */
+};
+
+struct op_row {
+    struct event event;
+    uint32_t kind;
+};
+
+enum range_kind {
+    RANGE_PUSHED,
+    RANGE_STARTED, /* need not nest, and may end on another thread */
+    RANGE_MARK,
+};
+
+/* NVTX. */
+struct range_row {
+    struct event event;
+    uint32_t kind;
+    string_id domain;
+};
+
+enum api_kind {
+    API_RUNTIME,
+    API_DRIVER,
+};
+
+/* A CUDA call. Correlation ids are unique within an image of a process. */
+struct api_row {
+    struct event event;
+    uint32_t kind, correlation, result;
+};
+
+/* Where a piece of GPU work ran, and what launched it. */
+struct gpu_place {
+    uint32_t device, context, stream, correlation;
+    uint32_t graph; /* 0 outside a CUDA graph */
+    int64_t graph_node;
+};
+
+struct kernel_row {
+    struct event event; /* named with the demangled name */
+    struct gpu_place place;
+    string_id mangled_name;
+    uint32_t grid_x, grid_y, grid_z, block_x, block_y, block_z;
+    uint32_t registers, static_shared, dynamic_shared, local_per_thread;
+};
+
+/* A copy or a memset, named like "Memcpy HtoD (Pageable -> Device)" or "Memset (Device)". */
+struct copy_row {
+    struct event event;
+    struct gpu_place place;
+    int64_t bytes;
+    uint32_t direction;                         /* CUPTI's copy kind; 0 for a memset */
+    uint32_t source_memory, destination_memory; /* CUPTI's memory kinds */
+    uint32_t source_device, destination_device; /* of a peer copy */
+};
+
+/* One launch of a CUDA graph that was traced whole. */
+struct graph_row {
+    struct event event;
+    struct gpu_place place;
+};
+
+/* Work that CUPTI did for itself. */
+struct overhead_row {
+    struct event event;
+};
+
+/* A GPU, under the number that one process knows it by. */
+struct device_row {
+    uint32_t process, device;
+    string_id name, uuid;
+    uint32_t compute_major, compute_minor, multiprocessors;
+    int64_t memory_bytes;
+};
+
+enum frame_kind {
+    FRAME_NATIVE,
+    FRAME_PYTHON,
+    FRAME_INTERPRETER, /* CPython's own C code */
+    FRAME_PROFILER,    /* cprof's or CUPTI's code */
+    FRAME_TRUNCATED,   /* stands for the callers that could not be unwound */
+};
+
+struct frame_row {
+    uint32_t id, kind;
+    string_id name;
+    string_id file; /* a source file for Python, otherwise the module */
+    uint32_t line;
+};
+
+/* A frame, and the stack of its callers, whose id is always lower. */
+struct stack_row {
+    uint32_t id, parent, frame;
+};
+
+enum thread_state {
+    STATE_RUNNING,
+    STATE_RUNNABLE, /* waiting for a CPU */
+    STATE_BLOCKED,
+    STATE_GIL,      /* waiting for Python's global lock */
+    STATE_GPU_WAIT, /* running, inside a CUDA call that waits; found by analysis, never stored */
+    STATE_GONE,     /* only in switch rows: the thread has ended */
+};
+
+enum sample_use {
+    SAMPLE_CPU = 1,    /* counts towards CPU time by function */
+    SAMPLE_PYTHON = 2, /* counts towards wall time by Python function */
+};
+
+/* A stack seen at `start`, which stands for `duration` of its thread's time in one state. */
+struct sample_row {
+    struct event event;
+    uint32_t stack, state, use;
+};
+
+/* How a thread spent an interval, by the kernel's counters. What is left of the duration was blocked. */
+struct schedule_row {
+    struct event event;
+    int64_t running, runnable;
+};
+
+/* A thread entered a state at `start`. */
+struct switch_row {
+    struct event event;
+    uint32_t state;
+};
+
+/* A named value that holds from `start` until its next row. The thread is a process's main thread, or 0 for
+ * a value of the whole container. */
+struct counter_row {
+    struct event event;
+    int64_t value;
+};
+
+/* Every table, as X(constant, name, row type). The first ones are events. */
+#define REPORT_EVENT_TABLES(X)                \
+    X(TABLE_OPS, ops, op_row)                 \
+    X(TABLE_RANGES, ranges, range_row)        \
+    X(TABLE_API, api, api_row)                \
+    X(TABLE_KERNELS, kernels, kernel_row)     \
+    X(TABLE_COPIES, copies, copy_row)         \
+    X(TABLE_GRAPHS, graphs, graph_row)        \
+    X(TABLE_OVERHEAD, overhead, overhead_row) \
+    X(TABLE_SAMPLES, samples, sample_row)     \
+    X(TABLE_SCHEDULE, schedule, schedule_row) \
+    X(TABLE_SWITCHES, switches, switch_row)   \
+    X(TABLE_COUNTERS, counters, counter_row)
+
+#define REPORT_TABLES(X)                        \
+    REPORT_EVENT_TABLES(X)                      \
+    X(TABLE_PROCESSES, processes, process_row)  \
+    X(TABLE_THREADS, threads, thread_row)       \
+    X(TABLE_DECISIONS, decisions, decision_row) \
+    X(TABLE_LOSSES, losses, loss_row)           \
+    X(TABLE_ANCHORS, anchors, anchor_row)       \
+    X(TABLE_DEVICES, devices, device_row)       \
+    X(TABLE_FRAMES, frames, frame_row)          \
+    X(TABLE_STACKS, stacks, stack_row)
+
+#define AS_CONSTANT(constant, name, row) constant,
+enum report_table {
+    REPORT_TABLES(AS_CONSTANT) TABLE_COUNT,
+    EVENT_TABLE_COUNT = TABLE_PROCESSES,
+};
+#undef AS_CONSTANT

@@ -1,0 +1,30 @@
+/* What the agent's collectors share. The agent lives inside the job, so it never exits, prints or blocks,
+ * and keeps no descriptor. */
+#pragma once
+
+#include "runtime/wire/wire.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <time.h>
+
+#define EXPORT __attribute__((visibility("default")))
+/* The only kind of thread-local storage that is safe in a signal handler. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* Joins the supervisor's pool on first use. False when there is none, or the collector is turned off. */
+bool agent_collects(enum wire_collector collector);
+/* Valid once agent_collects has returned true. */
+const struct wire_settings *agent_settings(void);
+
+static inline int64_t agent_clock(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+static inline int64_t agent_now(void)
+{
+    return agent_clock(CLOCK_MONOTONIC);
+}

@@ -1,0 +1,18 @@
+/* Each thread's own stream of trace records: no locks and no system calls. Not for signal handlers. */
+#pragma once
+
+#include "runtime/agent/agent.h"
+
+/* Room for one record, with its head filled in; NULL when the pool is full, which is counted as a loss. */
+void *stream_reserve(enum wire_type type, size_t size);
+/* Publishes the record last reserved. */
+void stream_commit(void);
+/* The slot that stands for a text in this thread's next record. Call it before stream_reserve. */
+uint32_t stream_name(const char *text);
+
+void stream_span(enum wire_type type, enum wire_span_kind kind, const char *name, const char *domain,
+                 uint64_t key);
+
+void stream_start(void);
+/* In a forked child: lets go of what belongs to the parent. */
+void stream_forget(void);

@@ -1,0 +1,205 @@
+/* What agents and the supervisor share: one pool of chunks, and the records written into them.
+ *
+ * The supervisor owns the pool and names it in WIRE_VARIABLE. A writer claims a free chunk, appends records
+ * and closes it; the supervisor reads as it goes, in the order of claiming, and frees it. Nobody waits for
+ * anybody. Both ends are always of one build, so this layout is no interface. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+/* "PATH:NONCE", where PATH is /proc/SUPERVISOR/fd/N. */
+#define WIRE_VARIABLE "CPROF_POOL"
+/* Part of what that link points to, for a memfd and for an unlinked file alike. */
+#define WIRE_POOL_NAME "cprof-pool"
+
+enum {
+    WIRE_TRACE_CHUNK_SIZE = 16 << 10,
+    WIRE_TRACE_CHUNKS = 2048,
+    WIRE_SAMPLE_CHUNK_SIZE = 96 << 10,
+    WIRE_SAMPLE_CHUNKS = 192,
+    WIRE_MAX_TEXT = 16000,  /* longer names are cut */
+    WIRE_NAME_SLOTS = 1024, /* of each thread; slot 0 is the empty name */
+};
+
+/* Stacks have chunks of their own, so that they can never crowd out trace events. */
+enum wire_region {
+    WIRE_TRACE,
+    WIRE_SAMPLES,
+    WIRE_REGIONS,
+};
+
+enum wire_collector {
+    WIRE_COLLECT_OPS = 1,
+    WIRE_COLLECT_NVTX = 2,
+    WIRE_COLLECT_CUDA = 4,
+    WIRE_COLLECT_SAMPLES = 8,
+    WIRE_COLLECT_PYTHON = 16,
+};
+
+struct wire_settings {
+    uint32_t collectors;
+    int64_t sample_period;
+    char cupti_paths[2048]; /* libraries to try after the job's own, separated by colons */
+};
+
+struct wire_header {
+    uint64_t nonce;
+    uint32_t chunks[WIRE_REGIONS]; /* fewer than the most when a file size limit demands it */
+    struct wire_settings settings;
+    _Atomic uint32_t sample_stride; /* keep one tick in this many: the total rate is bounded */
+    _Atomic uint32_t last_image;
+    _Atomic uint64_t last_claim;
+    _Atomic uint64_t dropped[WIRE_REGIONS];
+    _Atomic uint64_t claimed[WIRE_REGIONS][WIRE_TRACE_CHUNKS / 64]; /* a bit for each chunk */
+};
+
+enum {
+    WIRE_HEADER_SIZE = 4096,
+};
+_Static_assert(sizeof(struct wire_header) <= WIRE_HEADER_SIZE, "the header fits its page");
+
+struct wire_chunk {
+    _Atomic uint64_t claim; /* its place in the order of claiming; 0 until the fields below are set */
+    uint32_t image;         /* numbers each fork and exec that an agent saw */
+    uint32_t pid, tid;      /* the pid as the supervisor's /proc shows it */
+    _Atomic uint32_t used;  /* bytes of complete records */
+    _Atomic uint32_t closed;
+    _Alignas(8) unsigned char records[];
+};
+
+static inline uint64_t wire_chunk_size(enum wire_region region)
+{
+    return region == WIRE_TRACE ? WIRE_TRACE_CHUNK_SIZE : WIRE_SAMPLE_CHUNK_SIZE;
+}
+
+/* Where a chunk lies. The offset of the sample chunk after the last is the size of the pool. */
+static inline uint64_t wire_chunk_offset(const uint32_t chunks[WIRE_REGIONS], enum wire_region region,
+                                         uint32_t index)
+{
+    uint64_t before = region == WIRE_TRACE ? 0 : chunks[WIRE_TRACE] * wire_chunk_size(WIRE_TRACE);
+    return WIRE_HEADER_SIZE + before + index * wire_chunk_size(region);
+}
+
+enum wire_type {
+    WIRE_IMAGE = 1,
+    WIRE_EXIT,
+    WIRE_DECISION,
+    WIRE_LOSS,
+    WIRE_THREAD_NAME,
+    WIRE_NAME,
+    WIRE_GAP,
+    WIRE_BEGIN,
+    WIRE_END,
+    WIRE_MODULE,
+    WIRE_SAMPLE,
+    WIRE_FIRST_GPU_TYPE = 32, /* runtime/wire/gpu.h */
+};
+
+/* How every record begins. The size counts this too, and is a multiple of 8. */
+struct wire_record {
+    uint32_t type : 8;
+    uint32_t size : 24;
+};
+
+/* An agent started, after an exec or a fork. */
+struct wire_image {
+    struct wire_record record;
+    uint32_t forked_from; /* an image, or 0 after an exec */
+    int64_t time;
+    uint32_t parent_pid;
+    uint32_t length;
+    char arguments[]; /* each ends with a NUL; none after a fork */
+};
+
+/* A process is exiting, or has reaped a child. */
+struct wire_exit {
+    struct wire_record record;
+    uint32_t pid;
+    int64_t time;
+    int32_t wait_status;
+};
+
+struct wire_decision {
+    struct wire_record record;
+    uint32_t chosen;
+    char texts[]; /* id, mode, probe, reason and remedy, each ending with a NUL */
+};
+
+struct wire_loss {
+    struct wire_record record;
+    int64_t count;
+    char texts[]; /* source and reason */
+};
+
+struct wire_thread_name {
+    struct wire_record record;
+    uint32_t tid;
+    uint32_t is_profiler;
+    char text[];
+};
+
+/* What a name slot of the writing thread means from here on. */
+struct wire_name {
+    struct wire_record record;
+    uint32_t slot;
+    char text[];
+};
+
+/* WIRE_GAP is a bare wire_record: this thread dropped records here, so its open spans cannot be matched. */
+
+enum wire_span_kind {
+    WIRE_SPAN_OPERATOR,
+    WIRE_SPAN_BACKWARD,
+    WIRE_SPAN_SCOPE,
+    WIRE_SPAN_PUSHED,
+    WIRE_SPAN_STARTED,
+    WIRE_SPAN_MARK, /* has no end */
+    WIRE_SPAN_KINDS,
+};
+
+/* WIRE_BEGIN and WIRE_END. An end closes the latest open span with its key. */
+struct wire_span {
+    struct wire_record record;
+    uint32_t kind : 8;
+    uint32_t name : 12;
+    uint32_t domain : 12;
+    int64_t time;
+    uint64_t key;
+};
+
+/* Executable code was mapped at [start, end). */
+struct wire_module {
+    struct wire_record record;
+    uint32_t build_id_length;
+    uint64_t start, end, bias;
+    unsigned char build_id[32];
+    char path[];
+};
+
+enum {
+    WIRE_REGISTERS = 17, /* in DWARF's order; the last is the program counter */
+    WIRE_MAX_STACK = 64 << 10,
+    WIRE_FRAME_SLOTS = 1024, /* of each thread */
+};
+
+enum wire_sample_flag {
+    WIRE_PYTHON_TRUNCATED = 1,
+};
+
+/* Followed by `stack_size` bytes from the stack pointer up, then Python frames from the innermost out. */
+struct wire_sample {
+    struct wire_record record;
+    uint32_t stack_size;
+    int64_t time, weight;
+    uint64_t registers[WIRE_REGISTERS];
+    uint32_t python_frames, flags;
+};
+
+/* A slot's first use defines it, with `size` bytes after this: the name and the file, each ending with a NUL.
+ * These follow each other unaligned. */
+struct wire_python_frame {
+    uint16_t slot, size;
+    uint32_t line : 31;
+    uint32_t is_entry : 1; /* the outermost frame that one call of the evaluator runs */
+};

@@ -1,0 +1,46 @@
+"""Shared fixtures, the collection of cmocka programs, and the closing count."""
+
+import re
+import subprocess
+
+import pytest
+from support.product import BUILD, Cprof
+
+
+@pytest.fixture
+def cprof(tmp_path):
+    return Cprof(BUILD / "bin/cprof", tmp_path)
+
+
+class UnitFile(pytest.File):
+    def collect(self):
+        for name in re.findall(r"cmocka_unit_test\w*\((\w+)", self.path.read_text()):
+            yield UnitTest.from_parent(self, name=name)
+
+
+class UnitTest(pytest.Item):
+    def runtest(self):
+        program = BUILD / "tests/unit" / self.path.stem
+        done = subprocess.run([program, self.name], capture_output=True, text=True, errors="replace")
+        output = done.stdout + done.stderr
+        if done.returncode == 0 and "[  SKIPPED ]" in output:
+            pytest.skip(output)
+        if done.returncode != 0 or f"OK ] {self.name}" not in output:
+            pytest.fail(output, pytrace=False)
+
+    def reportinfo(self):
+        return self.path, 0, self.name
+
+
+def pytest_collect_file(parent, file_path):
+    if file_path.parent.name == "unit" and file_path.match("test_*.c"):
+        return UnitFile.from_parent(parent, path=file_path)
+    return None
+
+
+def pytest_unconfigure(config):
+    stats = config.pluginmanager.get_plugin("terminalreporter").stats
+    passed, failed, errors, skipped = (
+        len(stats.get(k, ())) for k in ("passed", "failed", "error", "skipped")
+    )
+    print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")
