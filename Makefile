@@ -12,10 +12,11 @@ MAKEFLAGS += --no-builtin-rules --jobs=$(shell nproc)
 VERSION := $(shell cat VERSION)
 
 include mk/toolchain.mk mk/product.mk
-include $(filter-out mk/toolchain.mk mk/product.mk,$(wildcard mk/*.mk))
+include $(filter-out mk/toolchain.mk mk/product.mk mk/installer.mk,$(wildcard mk/*.mk))
+include mk/installer.mk
 
 .PHONY: all clean
-all: $(PRODUCT)
+all: install.run $(PRODUCT)
 
 clean:
 	rm -rf install.run $(filter-out build/deps,$(wildcard build/*))

@@ -30,7 +30,7 @@ CC := gcc
 CFLAGS ?= -O2 -g
 COMMON := -std=gnu11 -D_GNU_SOURCE -DCPROF_VERSION='"$(VERSION)"' -I. -isystem $(CJSON) \
 	-isystem $(CUDA_INCLUDE) -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
-	-ffunction-sections -fdata-sections -ffile-prefix-map=$(CURDIR)=.
+	-ffunction-sections -fdata-sections -ffile-prefix-map=$(CURDIR)=. -ffile-prefix-map=$(CPROF_DEPS)=deps
 CHECKED := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 # --sysroot alone would still link the host's glibc.
 PORTABLE := --sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib64 -fPIC -fvisibility=hidden

@@ -2,14 +2,25 @@
 
 import re
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
-from support.product import BUILD, Cprof
+from support.product import BUILD, INSTALLER, VERSION, Cprof
+
+
+@pytest.fixture(scope="session")
+def installed():
+    """The folder lib/cprof-VERSION of a copy that install.run made, and that every uid can read."""
+    with tempfile.TemporaryDirectory(prefix="cprof-test-") as prefix:
+        Path(prefix).chmod(0o755)
+        subprocess.run([INSTALLER, f"--prefix={prefix}"], check=True, stdout=subprocess.DEVNULL, umask=0o022)
+        yield Path(prefix).resolve() / f"lib/cprof-{VERSION}"
 
 
 @pytest.fixture
-def cprof(tmp_path):
-    return Cprof(BUILD / "bin/cprof", tmp_path)
+def cprof(installed, tmp_path):
+    return Cprof(installed.parents[1] / "bin/cprof", tmp_path)
 
 
 class UnitFile(pytest.File):

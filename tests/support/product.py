@@ -9,6 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 PROGRAMS = BUILD / "tests/programs"
+INSTALLER = ROOT / "install.run"
+VERSION = (ROOT / "VERSION").read_text().strip()
 
 
 @functools.lru_cache(maxsize=None)

@@ -1,0 +1,38 @@
+# install.run, which carries every file of PRODUCT. Included last, when that list is complete.
+
+INSTALLER_LIBS := -static -Xlinker --gc-sections -larchive -lzstd -lz
+INSTALLER_SOURCES := $(filter-out installer/pack.c,$(call sources,base installer))
+PRODUCT += build/share/THIRD-PARTY-NOTICES.txt
+PAYLOAD := $(sort $(PRODUCT:build/%=%))
+
+install.run: build/installer/pack build/stripped/installer/install $(PAYLOAD:%=build/stripped/%)
+	@echo "pack $@"
+	@$(wordlist 1,2,$^) build/stripped $(PAYLOAD) >$@.new && chmod +x $@.new && mv $@.new $@
+
+build/installer/pack: $(call objects,host,installer/pack.c $(call sources,base))
+	$(call link,$(INSTALLER_LIBS))
+
+build/installer/install: $(call objects,host,$(INSTALLER_SOURCES))
+	$(call link,$(GUARD) $(INSTALLER_LIBS))
+
+ifneq ($(wildcard installer/guard-$(ARCH).S),)
+GUARD := installer/guard-$(ARCH).S -e guard -T installer/guard.ld -z noseparate-code
+build/installer/install: $(filter installer/%,$(GUARD))
+endif
+
+build/stripped/%: build/%
+	@mkdir -p $(@D)
+	@if readelf -h $< >/dev/null 2>&1; then strip -o $@ $<; else cp $< $@; fi
+
+build/share/THIRD-PARTY-NOTICES.txt: scripts/notices.sh mk/product.mk | $(TOOLCHAIN)
+	@mkdir -p $(@D)
+	@scripts/notices.sh $(CJSON) -lc -lgcc $(CLI_LIBS) $(INSTALLER_LIBS) >$@
+
+# The LGPL asks that users can run cprof with their own builds of glibc, libseccomp and elfutils.
+.PHONY: dynamic
+dynamic: build/bin/cprof-dynamic $(PRODUCT)
+
+build/bin/cprof-dynamic: $(call objects,host,$(CLI_SOURCES)) build/obj/cJSON.o
+	$(call link,$(CLI_LIBS))
+
+test-build: dynamic
