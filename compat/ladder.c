@@ -1,0 +1,111 @@
+#include "compat/ladder.h"
+
+#include "base/text.h"
+
+#define AGENT "agent", "agent-pool"
+#define GPU "gpu-devices"
+
+const struct ladder ladders[LADDER_COUNT] = {
+    {"cpu-sampling",
+     {
+         {"timer", "native stacks from per-thread CPU timers", .needs = {AGENT, "cpu-timers"}},
+         {"perf", "native stacks from perf events", .needs = {"perf-events"}},
+         {"proc", "CPU time of each thread, without stacks", .needs = {"task-stat"}},
+         {.mode = "off"},
+     }},
+    {"context-switches",
+     {
+         {"perf", "every switch, from perf's records", .needs = {"perf-switches"}},
+         {"schedstat", "time running, waiting for a CPU and blocked, by interval", .needs = {"schedstat"}},
+         {"proc", "thread states and CPU time, by interval", .needs = {"task-stat"}},
+         {.mode = "off"},
+     }},
+    {"python-stacks",
+     {
+         {"on", "Python stacks of running and waiting threads", .needs = {AGENT, "child-memory"}},
+         {"running-only", "Python stacks of running threads only", .needs = {AGENT},
+          .rests_on = {"cpu-sampling", "timer"}},
+         {.mode = "off"},
+     }},
+    {"torch-ops",
+     {
+         {"record-function", "PyTorch operators, backward nodes and scopes", .needs = {AGENT}},
+         {.mode = "off"},
+     }},
+    {"nvtx",
+     {
+         {"on", "NVTX ranges and marks", .needs = {AGENT}},
+         {.mode = "off"},
+     }},
+    {"cuda-trace",
+     {
+         {"cupti", "kernels, copies and CUDA calls", .needs = {GPU, AGENT, "cuda-driver", "cupti"}},
+         {.mode = "off"},
+     }},
+    {"gpu-metrics",
+     {
+         {"pm-sampling", "the GPU's hardware counters, sampled by CUPTI",
+          .needs = {GPU, "cuda-driver", "pm-sampling", "counter-permission", "counter-holder"},
+          .on_request = true, .unbuilt = true},
+         {"gpm", "the GPU's hardware counters, from NVML", .needs = {GPU, "nvml", "gpm"}, .on_request = true,
+          .unbuilt = true},
+         {"nvml", "utilisation, memory, power and clocks, from NVML", .needs = {GPU, "nvml"},
+          .unbuilt = true},
+         {.mode = "off"},
+     }},
+    {"gpu-ownership",
+     {
+         {"context-switch", "when the job held the GPU, from CUPTI's switch records",
+          .needs = {GPU, "cuda-driver", "gpu-switches"}, .rests_on = {"cuda-trace", "cupti"},
+          .unbuilt = true},
+         {"activity", "when the job held the GPU, judged by its own kernels and copies", .needs = {GPU},
+          .rests_on = {"cuda-trace", "cupti"}, .unbuilt = true},
+         {.mode = "off"},
+     }},
+};
+
+int ladder_find(const char *id)
+{
+    for (int i = 0; i < LADDER_COUNT; i++)
+        if (text_equal(ladders[i].id, id))
+            return i;
+    return -1;
+}
+
+int ladder_length(const struct ladder *ladder)
+{
+    int length = 0;
+    while (length < MOST_RUNGS && ladder->rungs[length].mode)
+        length++;
+    return length;
+}
+
+int ladder_find_rung(const struct ladder *ladder, const char *mode)
+{
+    for (int i = 0; i < ladder_length(ladder); i++)
+        if (text_equal(ladder->rungs[i].mode, mode))
+            return i;
+    return -1;
+}
+
+char *ladder_list_modes(const struct ladder *ladder)
+{
+    buffer list = {0};
+    for (int i = 0; i < ladder_length(ladder); i++)
+        buffer_format(&list, "%s%s", i ? ", " : "", ladder->rungs[i].mode);
+    return buffer_take(&list);
+}
+
+char *ladders_help(void)
+{
+    buffer help = {0};
+    buffer_format(&help, "each ID and its modes, in the order tried (* only on request):\n");
+    for (const struct ladder *ladder = ladders; ladder < ladders + LADDER_COUNT; ladder++) {
+        buffer_format(&help, "  %-18s", ladder->id);
+        for (int i = 0; i < ladder_length(ladder); i++)
+            buffer_format(&help, "%s%s%s", i ? ", " : "", ladder->rungs[i].mode,
+                          ladder->rungs[i].on_request ? "*" : "");
+        buffer_format(&help, "\n");
+    }
+    return buffer_take(&help);
+}

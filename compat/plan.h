@@ -1,0 +1,70 @@
+/* The planner: from facts and a request to a mode for each kind of data. It does no I/O. */
+#pragma once
+
+#include "base/error.h"
+#include "compat/ladder.h"
+#include "probes/fact.h"
+
+#include <cJSON.h>
+
+enum {
+    DEFAULT_SAMPLE_RATE = 200,
+};
+
+/* What the user asked for. A zeroed one asks for nothing. */
+struct request {
+    int sample_rate; /* in Hz */
+    bool sample_rate_given;
+    struct {
+        const char *mode, *required_mode; /* NULL for any */
+        bool required;
+    } wishes[LADDER_COUNT];
+};
+
+/* Takes "ID=MODE". */
+int request_add_mode(struct request *request, const char *setting, struct error *error);
+/* Takes "ID", which any mode but off meets, or "ID=MODE", which also asks for that mode. */
+int request_add_requirement(struct request *request, const char *setting, struct error *error);
+
+struct rejection {
+    const char *mode;
+    const char *probe; /* empty when no probe is to blame */
+    char *reason, *remedy;
+};
+
+struct decision {
+    const char *id, *mode;
+    char *reason, *remedy;
+    ARRAY(struct rejection) rejected;
+    bool degraded;   /* a better mode was wanted, and could not be had */
+    bool turned_off; /* by the user */
+    bool works[MOST_RUNGS];
+};
+
+struct filter_default {
+    const char *id;
+    bool on;
+    const char *reason;
+};
+
+struct plan {
+    struct decision decisions[LADDER_COUNT];
+    ARRAY(struct filter_default) filters;
+    fact_list verdicts; /* what the version rules make of the facts */
+    char *cupti_paths;  /* the usable CUPTI libraries, best first, separated by colons; never NULL */
+    /* When false, do not even try the call: a filter may answer it with a kill. */
+    bool has_memfd, has_process_vm_readv;
+};
+
+/* The plan keeps no pointer to the facts or the request. */
+void plan_make(struct plan *plan, const fact_list *facts, const struct request *request);
+void plan_free(struct plan *plan);
+
+const char *plan_mode(const struct plan *plan, const char *id);
+/* Whether that rung could be had here, chosen or not. */
+bool plan_rung_works(const struct plan *plan, const char *id, const char *mode);
+bool plan_turned_off(const struct plan *plan, const char *id);
+int plan_check_requirements(const struct plan *plan, const struct request *request, struct error *error);
+
+/* Adds "probes", "decisions" and "filters" to an object. */
+void plan_to_json(cJSON *object, const fact_list *facts, const struct plan *plan);

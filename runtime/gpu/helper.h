@@ -1,0 +1,6 @@
+/* cprof-gpu does whatever needs libcuda, NVML or CUPTI outside the job, since the static CLI can load no
+ * library. It is private to one build of cprof, so its subcommands are no interface. */
+#pragma once
+
+/* Each is given the arguments after its name, ending with NULL, and returns the exit status. */
+int helper_libc(char **arguments);

@@ -1,0 +1,27 @@
+#include "base/memory.h"
+#include "base/text.h"
+#include "runtime/gpu/helper.h"
+
+#include <gnu/libc-version.h>
+
+static const struct {
+    const char *name;
+    int (*run)(char **arguments);
+} subcommands[] = {
+    {"libc", helper_libc},
+};
+
+int helper_libc(char **arguments)
+{
+    (void)arguments;
+    return puts(gnu_get_libc_version()) < 0;
+}
+
+int main(int count, char **arguments)
+{
+    for (size_t i = 0; count > 1 && i < LENGTH(subcommands); i++)
+        if (text_equal(arguments[1], subcommands[i].name))
+            return subcommands[i].run(arguments + 2);
+    fputs("cprof-gpu is a part of cprof, which starts it; see 'cprof --help'\n", stderr);
+    return 2;
+}
