@@ -16,7 +16,7 @@ void cleanup_close(int *fd);
 void cleanup_fclose(FILE **file);
 
 #define auto_free __attribute__((cleanup(cleanup_free)))
-#define auto_close __attribute__((cleanup(cleanup_close)))
+#define auto_close __attribute__((cleanup(cleanup_close), unused))
 #define auto_fclose __attribute__((cleanup(cleanup_fclose)))
 
 /* Takes a pointer out of an auto_free variable. */

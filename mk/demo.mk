@@ -1,0 +1,5 @@
+# make demo.
+
+.PHONY: demo
+demo: install.run
+	@scripts/demo.sh build/demo
