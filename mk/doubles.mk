@@ -1,0 +1,33 @@
+# make doubles: stand-ins for NVIDIA's libraries (tests/doubles/README.md).
+
+doubles = $(call objects,portable,$(1:%=tests/doubles/%.c) tests/doubles/machine.c $(call sources,base))
+DOUBLE_DRIVER := build/doubles/driver/libcuda.so.1
+DOUBLE_LINK := $(PORTABLE_LINK) -pthread -ldl
+CUPTI_RELEASES := 11.6 11.8 12.1 12.2 12.4 12.6 12.8 13.0 13.2
+DOUBLES := build/doubles/with-gpu build/doubles/replay $(DOUBLE_DRIVER) build/doubles/driver/libnvidia-ml.so.1 \
+	$(CUPTI_RELEASES:%=build/doubles/cupti-%/libcupti.so)
+
+build/doubles/with-gpu: tests/doubles/with-gpu.sh
+	@install -D $< $@
+
+$(DOUBLE_DRIVER): $(call doubles,driver driver_work)
+	$(call link,-shared -Xlinker -Bsymbolic -Xlinker -soname=$(@F) $(DOUBLE_LINK))
+
+build/doubles/driver/libnvidia-ml.so.1: $(call doubles,nvml)
+	$(call link,-shared -Xlinker -soname=$(@F) $(DOUBLE_LINK))
+
+build/doubles/api_names.c: tests/doubles/api-names.awk | $(TOOLCHAIN)
+	@mkdir -p $(@D)
+	@awk -f $< $(CUDA_INCLUDE)/cupti_driver_cbid.h $(CUDA_INCLUDE)/cupti_runtime_cbid.h >$@
+
+build/doubles/cupti-%/libcupti.so: tests/doubles/link-cupti.sh $(call objects,portable,build/doubles/api_names.c) \
+		$(call doubles,cupti cupti_activity cupti_counters cupti_ranges cupti_sampling)
+	@echo "ld $@"
+	@$< $* $(@D) $(CC) $(filter %.o,$^) $(DOUBLE_LINK)
+
+build/doubles/replay: $(call doubles,replay recording) $(DOUBLE_DRIVER)
+	$(call link,$(DOUBLE_DRIVER) $(DOUBLE_LINK))
+
+.PHONY: doubles
+doubles: $(DOUBLES)
+test-build: doubles

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# link-cupti.sh RELEASE FOLDER COMPILER ARGUMENT...
+# Links the CUPTI double with the name and the symbols of one release.
+set -euo pipefail
+major=${1%.*} minor=${1#*.} folder=$2
+shift 2
+release=$((major * 100 + minor))
+name=libcupti.so.$major
+((major >= 12)) || name=$name.$minor
+
+hidden=()
+((release >= 1205)) || hidden+=(cuptiActivityEnableRuntimeApi cuptiActivityEnableDriverApi)
+((release >= 1206)) || hidden+=('cuptiPmSampling*' 'cuptiProfilerHost*' 'cuptiRangeProfiler*')
+((release >= 1300)) || hidden+=(cuptiSubscribe_v2)
+
+mkdir -p "$folder"
+echo "{ local: $(printf '%s; ' cupti_release "${hidden[@]}") };" >"$folder/symbols.map"
+echo "const int cupti_release = $release;" |
+    "$@" -x c - -shared -o "$folder/$name" "-Wl,-Bsymbolic,-soname,$name,--version-script,$folder/symbols.map"
+ln -sf "$name" "$folder/libcupti.so"
