@@ -1,7 +1,10 @@
 #include "base/text.h"
 #include "cli/command.h"
 
+extern const struct command doctor_command;
+
 static const struct command *const commands[] = {
+    &doctor_command,
     NULL,
 };
 

@@ -83,6 +83,7 @@ static int choose(const struct decision *decision, enum ladder_id index, int wan
 static void explain(struct decision *decision, const struct rung *rung, const struct rejection *missed)
 {
     decision->degraded = missed;
+    decision->cause = missed ? missed->probe : "";
     decision->remedy = xstrdup(missed ? missed->remedy : "");
     if (!rung->gives)
         decision->reason = xstrdup(missed ? missed->reason : "turned off on request");

@@ -35,6 +35,7 @@ struct rejection {
 struct decision {
     const char *id, *mode;
     char *reason, *remedy;
+    const char *cause; /* the probe to blame for a degraded mode, or "" */
     ARRAY(struct rejection) rejected;
     bool degraded;   /* a better mode was wanted, and could not be had */
     bool turned_off; /* by the user */

@@ -13,7 +13,8 @@ enum fact_status {
     FACT_ABSENT,
 };
 
-/* Something measured, for programs. Evidence is for people, and is never parsed. */
+/* Something measured, for programs. Evidence is for people, and is never parsed. Any fact may have "brief",
+ * its evidence in a few words, and "refused_by". */
 struct fact_value {
     char name[24];
     char *text;

@@ -71,6 +71,8 @@ static void find_container(fact_list *facts)
     if (sign) {
         fact = facts_add(facts, "container", FACT_OK, "%s (by %s)%s", runtime->name, sign, under);
         fact_set_text(fact, "runtime", runtime->id);
+        auto_free char *brief = text_format("%s%s", runtime->name, under);
+        fact_set_text(fact, "brief", brief);
     } else {
         fact = facts_add(facts, "container", gvisor || wsl ? FACT_OK : FACT_ABSENT,
                          "no known container runtime%s", under);
