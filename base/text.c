@@ -73,3 +73,13 @@ char *text_trim(char *text)
     text[end - start] = '\0';
     return text;
 }
+
+int64_t text_field(const char *text, const char *key)
+{
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (text_starts(line, key))
+            return strtoll(line + strlen(key), NULL, 10);
+    }
+    return -1;
+}

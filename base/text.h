@@ -4,6 +4,7 @@
 #include "base/array.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Bytes that grow. Once anything has been appended, a NUL follows the last of them. */
 typedef ARRAY(char) buffer;
@@ -35,3 +36,7 @@ static inline bool text_ends(const char *text, const char *suffix)
     size_t length = strlen(text), tail = strlen(suffix);
     return length >= tail && text_equal(text + length - tail, suffix);
 }
+
+/* The number after `key` on the line that starts with it, as in /proc and cgroup files; -1 when there is no
+ * such line or no text. */
+int64_t text_field(const char *text, const char *key);

@@ -14,6 +14,8 @@ build/tests/unit/%: build/obj/checked/tests/unit/%.o build/obj/checked/core.a
 build/tests/programs/%: build/obj/host/tests/programs/%.o
 	$(call link,-pthread -ldl $(PROGRAM_LIBS))
 
+build/tests/programs/without: PROGRAM_LIBS := -lseccomp
+
 .PHONY: test test-build
 test-build: all $(UNIT_TESTS) $(TEST_PROGRAMS) build/ready/apt-test $(call conda,tools)
 
