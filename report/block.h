@@ -1,0 +1,41 @@
+/* One block of a report: new strings and rows, as checksummed and compressed columns. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+#include "report/schema.h"
+
+struct block_string {
+    string_id id;
+    char *text;
+};
+
+struct block {
+    ARRAY(struct block_string) strings;
+    buffer rows[TABLE_COUNT];
+};
+
+static inline size_t block_row_count(const struct block *block, enum report_table table)
+{
+    return block->rows[table].count / report_schemas[table].row_size;
+}
+
+void block_encode(const struct block *block, buffer *out);
+/* Fills an empty block, and lists in `skipped` each table and column that it does not know, one to a line. */
+int block_decode(const void *bytes, size_t length, struct block *block, buffer *skipped, struct error *error);
+/* Empties a block, keeping its room for rows. */
+void block_clear(struct block *block);
+void block_free(struct block *block);
+
+/* What precedes the zstd frame. Little-endian, like every machine that cprof runs on. */
+struct block_header {
+    char magic[4];
+    uint32_t checksum;   /* CRC-32 of all that follows it */
+    int64_t first, last; /* the time that its events span */
+    uint64_t size;       /* uncompressed */
+};
+
+#define BLOCK_MAGIC "CPB1"
+#define BLOCK_STRINGS "strings"
+
+uint32_t block_checksum(const void *bytes, size_t length);
