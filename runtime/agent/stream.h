@@ -10,6 +10,16 @@ void stream_commit(void);
 /* The slot that stands for a text in this thread's next record. Call it before stream_reserve. */
 uint32_t stream_name(const char *text);
 
+/* Appends a record that is complete, head included. */
+static inline void stream_send(const struct wire_record *record)
+{
+    void *room = stream_reserve(record->type, record->size);
+    if (room) {
+        __builtin_memcpy(room, record, record->size);
+        stream_commit();
+    }
+}
+
 void stream_span(enum wire_type type, enum wire_span_kind kind, const char *name, const char *domain,
                  uint64_t key);
 

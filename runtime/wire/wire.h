@@ -37,9 +37,23 @@ enum wire_collector {
     WIRE_COLLECT_PYTHON = 16,
 };
 
+enum wire_cuda_option {
+    WIRE_CUDA_ALL_CALLS = 1,
+    WIRE_CUDA_WHOLE_GRAPHS = 2,
+    WIRE_CUDA_GRAPH_SHAPES = 4,
+    WIRE_CUDA_SWITCHES = 8,
+};
+
+struct wire_cuda_settings {
+    uint32_t options;
+    uint32_t counted_launches, skipped_launches; /* for per-kernel counters, in each process */
+    char kernel_pattern[256];
+};
+
 struct wire_settings {
     uint32_t collectors;
     int64_t sample_period;
+    struct wire_cuda_settings cuda;
     char cupti_paths[2048]; /* libraries to try after the job's own, separated by colons */
 };
 

@@ -138,6 +138,12 @@ CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id)
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device)
+{
+    *device = context->device;
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiFinalize(void)
 {
     subscriber.callback = NULL;

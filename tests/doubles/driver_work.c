@@ -133,8 +133,16 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
         .func = function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared};
     struct call call;
     enter(&call, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &parameters, function->name);
-    run(&kernel, &call, 0);
+    if (stream <= CU_STREAM_PER_THREAD)
+        run(&kernel, &call, 0);
     return leave(&call);
+}
+
+/* Any stream but the default ones counts as being captured. */
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+{
+    *status = stream > CU_STREAM_PER_THREAD ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuCtxSynchronize(void)
