@@ -36,6 +36,7 @@ struct thread {
     ARRAY(struct open_span) spans;
     int64_t last_span_time;
     struct thread_watch *watch;
+    struct thread_stacks *stacks;
 };
 
 struct process {
@@ -47,6 +48,7 @@ struct process {
     struct map started_ranges;              /* struct open_span, by key */
     ARRAY(struct wire_span) unmatched_ends; /* of spans that began on another thread */
     struct process_watch *watch;
+    struct process_stacks *stacks;
 };
 
 struct recorder {
@@ -54,6 +56,7 @@ struct recorder {
     struct map processes; /* by pid, retired ones too until the pid is used again */
     ARRAY(struct process *) live;
     uint32_t last_process, last_thread;
+    struct stacks *stacks;
     struct gpu_records *gpu; /* gpu_records.c's own */
 };
 

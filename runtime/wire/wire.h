@@ -186,6 +186,7 @@ struct wire_span {
 struct wire_module {
     struct wire_record record;
     uint32_t build_id_length;
+    int64_t time; /* when it was noticed */
     uint64_t start, end, bias;
     unsigned char build_id[32];
     char path[];

@@ -1,0 +1,26 @@
+/* The Python stack of the thread that a sample interrupted. */
+#pragma once
+
+#include "runtime/agent/agent.h"
+
+/* What one thread has told the supervisor so far. Zero it for a new thread, in a forked child, and when a
+ * captured stack was not delivered. Too large for thread-local storage. */
+struct python_slots {
+    struct python_slot {
+        uint64_t identity;
+        int32_t position, line;
+    } slots[WIRE_FRAME_SLOTS];
+};
+
+enum {
+    PYTHON_ROOM = 16 << 10, /* holds the frames of all but the deepest stacks */
+};
+
+/* Looks for an interpreter, and records why one cannot be read. Call it at the start and whenever a library
+ * has been loaded, but not in a signal handler. */
+void python_find(void);
+
+/* Writes wire_python_frames at `to` and returns their size in bytes; sets the sample's `python_frames` and
+ * adds to its `flags`. The sample's registers must be filled in. Safe in a signal handler, and cannot fault;
+ * changes errno. */
+size_t python_capture(struct python_slots *slots, struct wire_sample *sample, void *to, size_t room);
