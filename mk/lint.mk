@@ -2,7 +2,7 @@
 
 tracked = $(shell git ls-files --cached --others --exclude-standard $(1))
 LINT_TOOLS := build/ready/apt-test $(call conda,tools)
-TIDIED := $(patsubst %.c,build/lint/%.tidy,$(call tracked,'*.c'))
+TIDIED := $(patsubst %.c,build/lint/%.tidy,$(call tracked,'*.c' 2>/dev/null))
 
 build/lint/%.tidy: %.c .clang-tidy | $(TOOLCHAIN) $(LINT_TOOLS)
 	@mkdir -p $(@D)
