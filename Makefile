@@ -1,6 +1,6 @@
 # make        builds ./install.run and build/bin/cprof
 # make demo   installs into a scratch prefix and profiles a PyTorch example
-# make test   runs every test; TESTS='...' goes to pytest
+# make test   runs the tests; TESTS='...' goes to pytest. make test-slow runs those that take minutes
 # make lint   runs the linters; make format rewrites the sources to their taste
 # make bench  measures cprof beside its peers
 

@@ -1,4 +1,4 @@
-# make test. pytest runs everything, the cmocka programs of tests/unit included.
+# make test and make test-slow. pytest runs everything, the cmocka programs of tests/unit included.
 
 TOOLS := $(CPROF_DEPS)/tools/bin
 UNIT_TESTS := $(patsubst tests/unit/%.c,build/tests/unit/%,$(wildcard tests/unit/test_*.c))
@@ -16,8 +16,11 @@ build/tests/programs/%: build/obj/host/tests/programs/%.o
 
 build/tests/programs/without: PROGRAM_LIBS := -lseccomp
 
-.PHONY: test test-build
+.PHONY: test test-slow test-build
 test-build: all $(UNIT_TESTS) $(TEST_PROGRAMS) build/ready/apt-test $(call conda,tools)
 
 test: test-build
-	@$(TOOLS)/pytest $(TESTS)
+	@$(TOOLS)/pytest -m 'not slow' $(TESTS)
+
+test-slow: test-build
+	@$(TOOLS)/pytest -m slow $(TESTS)
