@@ -155,3 +155,21 @@ void cgroup_free(struct cgroup *cgroup)
     free(cgroup->memory);
     *cgroup = (struct cgroup){0};
 }
+
+static int64_t task_limit(const char *folder, int version)
+{
+    (void)version;
+    return read_number(folder, "pids.max");
+}
+
+struct cgroup_tasks cgroup_read_tasks(void)
+{
+    auto_free char *membership = file_read("/proc/self/cgroup", NULL);
+    auto_free char *mounts = file_read("/proc/self/mountinfo", NULL);
+    int version;
+    auto_free char *folder =
+        membership && mounts ? tightest_folder(membership, mounts, "pids", task_limit, &version) : NULL;
+    if (!folder)
+        return (struct cgroup_tasks){-1, -1};
+    return (struct cgroup_tasks){read_number(folder, "pids.current"), task_limit(folder, version)};
+}

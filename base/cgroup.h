@@ -22,3 +22,10 @@ void cgroup_find(struct cgroup *cgroup);
 void cgroup_find_in(struct cgroup *cgroup, const char *membership, const char *mounts);
 struct cgroup_reading cgroup_read(const struct cgroup *cgroup);
 void cgroup_free(struct cgroup *cgroup);
+
+/* Processes and threads together. */
+struct cgroup_tasks {
+    int64_t count, limit;
+};
+
+struct cgroup_tasks cgroup_read_tasks(void);

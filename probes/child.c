@@ -115,10 +115,12 @@ void child_finish(struct child *child)
         kill(child->pid, SIGKILL);
         reap(child, 100 * MILLISECOND);
     }
+    if (child->status == CANNOT_EXECUTE)
+        child->start_error = strtol(child->output.items, NULL, 10);
 }
 
-void child_run_program(struct child *child, const char *const *arguments, const char *setting,
-                       int64_t time_limit)
+void child_start_program(struct child *child, const char *const *arguments, const char *setting,
+                         int64_t time_limit)
 {
     if (child_start(child, time_limit)) {
         /* Whoever is profiling cprof has no business in a probe. */
@@ -130,9 +132,6 @@ void child_run_program(struct child *child, const char *const *arguments, const 
         dprintf(STDOUT_FILENO, "%d", errno);
         _exit(CANNOT_EXECUTE);
     }
-    child_finish(child);
-    if (child->status == CANNOT_EXECUTE)
-        child->start_error = strtol(child->output.items, NULL, 10);
 }
 
 char *child_describe_end(const struct child *child)

@@ -20,9 +20,9 @@ struct child {
  * _exit. The child dies with its parent. */
 bool child_start(struct child *child, int64_t time_limit);
 void child_finish(struct child *child);
-/* Runs a program to its end. `setting` is a NAME=VALUE for its environment, or NULL. */
-void child_run_program(struct child *child, const char *const *arguments, const char *setting,
-                       int64_t time_limit);
+/* `setting` is a NAME=VALUE for the program's environment, or NULL. */
+void child_start_program(struct child *child, const char *const *arguments, const char *setting,
+                         int64_t time_limit);
 /* For a child that did not exit with 0: "crashed (Segmentation fault)" and the like. */
 char *child_describe_end(const struct child *child);
 

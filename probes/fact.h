@@ -14,7 +14,7 @@ enum fact_status {
 };
 
 /* Something measured, for programs. Evidence is for people, and is never parsed. Any fact may have "brief",
- * its evidence in a few words, and "refused_by". */
+ * its evidence in a few words; "refused_by"; and "optional", when only a mode that is on request needs it. */
 struct fact_value {
     char name[24];
     char *text;

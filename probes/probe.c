@@ -34,6 +34,19 @@ const char *probe_variable(const char *name)
     return value ? value : "";
 }
 
+char *probe_size(int64_t bytes)
+{
+    double mebibytes = (double)bytes / (1 << 20);
+    return mebibytes < 1024 ? text_format("%.0f MiB", mebibytes) : text_format("%.1f GiB", mebibytes / 1024);
+}
+
+int probe_cuda_number(const char *version)
+{
+    char *rest;
+    long major = strtol(version, &rest, 10), minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+    return major > 0 && major < 100 && minor >= 0 && minor < 100 ? major * 1000 + minor * 10 : 0;
+}
+
 struct fact *probe_call_failed(fact_list *facts, const struct probe_context *context, const char *id,
                                const char *call, int code)
 {

@@ -21,6 +21,8 @@ probe_function probe_place, probe_system, probe_privileges;
 probe_function probe_agent, probe_pool, probe_timers, probe_perf, probe_task_files, probe_child_memory,
     probe_ptrace;
 
+probe_function probe_limits, probe_folders, probe_python, probe_gpu;
+
 /* A file's text without the white space around it. Empty when it cannot be read. */
 char *probe_read(const char *path);
 /* The number that a file holds, or `otherwise`. */
@@ -29,6 +31,11 @@ int64_t probe_read_number(const char *path, int64_t otherwise);
 char *probe_field(const char *text, const char *name);
 /* An environment variable, or "". */
 const char *probe_variable(const char *name);
+
+/* "64 MiB", "7.8 GiB". */
+char *probe_size(int64_t bytes);
+/* 12040 for a text that starts with "12.4", and 0 for one that is no version. */
+int probe_cuda_number(const char *version);
 
 static inline bool probe_exists(const char *path)
 {

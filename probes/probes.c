@@ -22,13 +22,17 @@ static const struct probe probes[] = {
     {.run = probe_place},
     {.run = probe_privileges},
     {.run = probe_system},
+    {.run = probe_limits},
     {probe_perf, IN_BACKGROUND, .ids = {"perf-events", "perf-switches"}, .call = "perf_event_open"},
     {probe_timers, IN_BACKGROUND, .ids = {"cpu-timers"}, .call = "timer_create"},
+    {probe_folders, IN_BACKGROUND, .ids = {"dev-shm", "temporary-folder"}},
     {.run = probe_agent},
     {probe_pool, IN_CHILD, .ids = {"agent-pool"}},
     {.run = probe_task_files},
     {.run = probe_child_memory},
     {probe_ptrace, .doctor_only = true},
+    {probe_python, .doctor_only = true},
+    {.run = probe_gpu},
 };
 
 #define TIME_LIMIT (5 * SECOND)

@@ -141,6 +141,14 @@ void remedy_gpu_access(struct fact *fact, const struct probe_context *context)
            });
 }
 
+void remedy_group(struct fact *fact, const struct probe_context *context, gid_t group)
+{
+    auto_free char *flag = text_format("--group-add %u", group);
+    auto_free char *spec = text_format("add %u to securityContext.supplementalGroups", group);
+    auto_free char *admin = text_format("ask the admin to add you to group %u", group);
+    advise(fact, context, "", (struct wording){.flag = flag, .kubernetes = spec, .otherwise = admin});
+}
+
 void remedy_driver_libraries(struct fact *fact, const struct probe_context *context)
 {
     advise(fact, context, "",

@@ -13,6 +13,7 @@ void remedy_memory(struct fact *fact, const struct probe_context *context);
 void remedy_pids(struct fact *fact, const struct probe_context *context);
 void remedy_shm(struct fact *fact, const struct probe_context *context);
 void remedy_gpu_access(struct fact *fact, const struct probe_context *context);
+void remedy_group(struct fact *fact, const struct probe_context *context, gid_t group);
 void remedy_driver_libraries(struct fact *fact, const struct probe_context *context);
 /* `capability` is without its CAP_. */
 void remedy_gpu_counters(struct fact *fact, const struct probe_context *context, const char *capability);

@@ -45,7 +45,8 @@ static void ask_helper_for_libc(fact_list *facts)
         return;
     }
     struct child child;
-    child_run_program(&child, (const char *[]){helper, "libc", NULL}, NULL, 2 * SECOND);
+    child_start_program(&child, (const char *[]){helper, "libc", NULL}, NULL, 2 * SECOND);
+    child_finish(&child);
     if (child_succeeded(&child)) {
         const char *version = text_trim(child.output.items);
         fact_set_text(facts_add(facts, "libc", FACT_OK, "glibc %s", version), "version", version);

@@ -3,6 +3,7 @@
 #include "probes/probe.h"
 
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 
 static volatile sig_atomic_t ticks;
@@ -64,7 +65,7 @@ void probe_timers(fact_list *facts, const struct probe_context *context)
         int before = ticks;
         int64_t spent = spin_until(before + 8, 40 * MILLISECOND);
         if (ticks > before && spent > 0)
-            rate = ((ticks - before) * SECOND / spent + 5) / 10 * 10;
+            rate = MIN(rate, ((ticks - before) * SECOND / spent + 5) / 10 * 10);
     }
     struct fact *fact =
         facts_add(facts, "cpu-timers", FACT_OK, "thread CPU timers fire, up to %s%d times a second",

@@ -4,3 +4,8 @@
 
 /* Each is given the arguments after its name, ending with NULL, and returns the exit status. */
 int helper_libc(char **arguments);
+int helper_try_driver(char **arguments);
+int helper_try_nvml(char **arguments);
+int helper_try_cupti(char **arguments);
+int helper_try_switches(char **arguments);
+int helper_try_counters(char **arguments);

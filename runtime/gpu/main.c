@@ -9,6 +9,11 @@ static const struct {
     int (*run)(char **arguments);
 } subcommands[] = {
     {"libc", helper_libc},
+    {"try-driver", helper_try_driver},
+    {"try-nvml", helper_try_nvml},
+    {"try-cupti", helper_try_cupti},
+    {"try-switches", helper_try_switches},
+    {"try-counters", helper_try_counters},
 };
 
 int helper_libc(char **arguments)
