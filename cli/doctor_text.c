@@ -113,7 +113,7 @@ static bool is_in_the_way(const struct fact *fact, const struct plan *plan)
     for (int i = 0; i < LADDER_COUNT; i++)
         if (text_equal(plan->decisions[i].cause, fact->id))
             return true;
-    return fact->status != FACT_OK && *fact->remedy;
+    return fact->status != FACT_OK && *fact->remedy && !fact_number(fact, "optional");
 }
 
 static void print_obstacles(const struct screen *screen, const struct plan *plan)

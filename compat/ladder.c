@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 #define AGENT "agent", "agent-pool"
-#define GPU "gpu-devices"
+#define GPU "gpu"
 
 const struct ladder ladders[LADDER_COUNT] = {
     {"cpu-sampling",
@@ -22,8 +22,9 @@ const struct ladder ladders[LADDER_COUNT] = {
      }},
     {"python-stacks",
      {
-         {"on", "Python stacks of running and waiting threads", .needs = {AGENT, "child-memory"}},
-         {"running-only", "Python stacks of running threads only", .needs = {AGENT},
+         {"on", "Python stacks of running and waiting threads",
+          .needs = {AGENT, "?python-version", "child-memory"}},
+         {"running-only", "Python stacks of running threads only", .needs = {AGENT, "?python-version"},
           .rests_on = {"cpu-sampling", "timer"}},
          {.mode = "off"},
      }},
@@ -45,7 +46,7 @@ const struct ladder ladders[LADDER_COUNT] = {
     {"gpu-metrics",
      {
          {"pm-sampling", "the GPU's hardware counters, sampled by CUPTI",
-          .needs = {GPU, "cuda-driver", "pm-sampling", "counter-permission", "counter-holder"},
+          .needs = {GPU, "cuda-driver", "cupti", "pm-sampling", "counter-permission", "counter-holder"},
           .on_request = true, .unbuilt = true},
          {"gpm", "the GPU's hardware counters, from NVML", .needs = {GPU, "nvml", "gpm"}, .on_request = true,
           .unbuilt = true},
@@ -56,7 +57,7 @@ const struct ladder ladders[LADDER_COUNT] = {
     {"gpu-ownership",
      {
          {"context-switch", "when the job held the GPU, from CUPTI's switch records",
-          .needs = {GPU, "cuda-driver", "gpu-switches"}, .rests_on = {"cuda-trace", "cupti"},
+          .needs = {GPU, "cuda-driver", "cupti", "gpu-switches"}, .rests_on = {"cuda-trace", "cupti"},
           .unbuilt = true},
          {"activity", "when the job held the GPU, judged by its own kernels and copies", .needs = {GPU},
           .rests_on = {"cuda-trace", "cupti"}, .unbuilt = true},

@@ -23,7 +23,7 @@ enum {
 struct rung {
     const char *mode;
     const char *gives;
-    const char *needs[MOST_NEEDS]; /* ids of facts, the root cause first */
+    const char *needs[MOST_NEEDS]; /* ids of facts, the root cause first; after a ?, only if probed */
     struct {
         const char *id, *mode;
     } rests_on;      /* a decision higher in the table, if any */

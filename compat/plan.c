@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "compat/skew.h"
 
 struct planning {
     struct plan *plan;
@@ -28,16 +29,18 @@ static bool examine(const struct planning *planning, const struct rung *rung, st
 {
     *why = (struct rejection){.mode = rung->mode};
     for (int i = 0; i < MOST_NEEDS && rung->needs[i]; i++) {
-        const struct fact *fact = find(planning, rung->needs[i]);
-        if (!fact)
-            return reject(why, rung->needs[i], text_format("%s could not be probed", rung->needs[i]), "");
-        if (!fact_works(fact))
-            return reject(why, rung->needs[i], xstrdup(fact->evidence), fact->remedy);
+        bool optional = *rung->needs[i] == '?';
+        const char *id = rung->needs[i] + optional;
+        const struct fact *fact = find(planning, id);
+        if (!fact && !optional)
+            return reject(why, id, text_format("%s could not be probed", id), "");
+        if (fact && !fact_works(fact))
+            return reject(why, id, xstrdup(fact->evidence), fact->remedy);
     }
     if (rung->rests_on.id) {
         const struct decision *base = &planning->plan->decisions[ladder_find(rung->rests_on.id)];
         if (!text_equal(base->mode, rung->rests_on.mode))
-            return reject(why, "", text_format("it needs %s=%s", base->id, rung->rests_on.mode),
+            return reject(why, base->cause, text_format("it needs %s=%s", base->id, rung->rests_on.mode),
                           base->remedy);
     }
     if (rung->unbuilt)
@@ -132,6 +135,21 @@ static void decide(const struct planning *planning, enum ladder_id index)
     }
 }
 
+/* The one mode of cuda-trace is a choice among libraries. */
+static void name_cuptis(struct plan *plan)
+{
+    struct decision *decision = &plan->decisions[LADDER_CUDA_TRACE];
+    const struct fact *cupti = facts_find(&plan->verdicts, "cupti");
+    if (!cupti || !text_equal(decision->mode, "cupti"))
+        return;
+    auto_free char *gives = decision->reason;
+    decision->reason = text_format("%s, through %s", gives, cupti->evidence);
+    array_each (value, &cupti->values)
+        if (text_equal(value->name, "rejected"))
+            *array_push(&decision->rejected) =
+                (struct rejection){"cupti", "cupti-library", xstrdup(value->text), xstrdup("")};
+}
+
 static void set_filter_defaults(struct plan *plan)
 {
     static const struct filter_default fixed[] = {
@@ -164,10 +182,15 @@ void plan_make(struct plan *plan, const fact_list *facts, const struct request *
         .has_memfd = fact_number(facts_find(facts, "agent-pool"), "memfd"),
         .has_process_vm_readv = fact_number(facts_find(facts, "child-memory"), "process_vm_readv"),
     };
+    judge_driver(&plan->verdicts, facts);
+    judge_runtimes(&plan->verdicts, facts);
+    judge_cuptis(&plan->verdicts, facts);
+    plan->sampling_cupti = fact_text(facts_find(&plan->verdicts, "pm-sampling"), "path");
     plan->cupti_paths = xstrdup(fact_text(facts_find(&plan->verdicts, "cupti"), "paths"));
     struct planning planning = {plan, facts, request};
     for (int i = 0; i < LADDER_COUNT; i++)
         decide(&planning, i);
+    name_cuptis(plan);
     set_filter_defaults(plan);
 }
 

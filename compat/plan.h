@@ -26,6 +26,9 @@ int request_add_mode(struct request *request, const char *setting, struct error 
 /* Takes "ID", which any mode but off meets, or "ID=MODE", which also asks for that mode. */
 int request_add_requirement(struct request *request, const char *setting, struct error *error);
 
+/* Whether that mode was asked for, by either of the above. */
+bool request_asks_for(const struct request *request, const char *id, const char *mode);
+
 struct rejection {
     const char *mode;
     const char *probe; /* empty when no probe is to blame */
@@ -51,8 +54,9 @@ struct filter_default {
 struct plan {
     struct decision decisions[LADDER_COUNT];
     ARRAY(struct filter_default) filters;
-    fact_list verdicts; /* what the version rules make of the facts */
-    char *cupti_paths;  /* the usable CUPTI libraries, best first, separated by colons; never NULL */
+    fact_list verdicts;         /* what the version rules make of the facts */
+    char *cupti_paths;          /* the usable CUPTI libraries, best first, separated by colons; never NULL */
+    const char *sampling_cupti; /* the one for PM sampling, which may be newer than the job's; or "" */
     /* When false, do not even try the call: a filter may answer it with a kill. */
     bool has_memfd, has_process_vm_readv;
 };

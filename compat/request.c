@@ -57,6 +57,13 @@ int request_add_requirement(struct request *request, const char *setting, struct
     return 0;
 }
 
+bool request_asks_for(const struct request *request, const char *id, const char *mode)
+{
+    int index = ladder_find(id);
+    const char *asked = index < 0 ? NULL : request->wishes[index].mode ?: request->wishes[index].required_mode;
+    return asked && text_equal(asked, mode);
+}
+
 static void describe_shortfall(buffer *message, const struct decision *decision, const char *mode)
 {
     const char *reason = decision->reason, *remedy = decision->remedy;
