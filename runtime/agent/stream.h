@@ -9,6 +9,7 @@ void *stream_reserve(enum wire_type type, size_t size);
 void stream_commit(void);
 /* The slot that stands for a text in this thread's next record. Call it before stream_reserve. */
 uint32_t stream_name(const char *text);
+uint64_t stream_hash(const char *text);
 
 /* Appends a record that is complete, head included. */
 static inline void stream_send(const struct wire_record *record)

@@ -62,7 +62,8 @@ struct wire_header {
     uint32_t chunks[WIRE_REGIONS]; /* fewer than the most when a file size limit demands it */
     struct wire_settings settings;
     _Atomic uint32_t sample_stride; /* keep one tick in this many: the total rate is bounded */
-    _Atomic uint32_t last_image;
+    _Atomic uint32_t paused;
+    _Alignas(64) _Atomic uint32_t last_image; /* from here on, fields are written often */
     _Atomic uint64_t last_claim;
     _Atomic uint64_t dropped[WIRE_REGIONS];
     _Atomic uint64_t claimed[WIRE_REGIONS][WIRE_TRACE_CHUNKS / 64]; /* a bit for each chunk */

@@ -1,0 +1,56 @@
+/* The agent's life in a process: it starts with each program, and again in each forked child. */
+#include "runtime/agent/exits.h"
+#include "runtime/agent/modules.h"
+#include "runtime/agent/notice.h"
+#include "runtime/agent/pool.h"
+#include "runtime/agent/stream.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+static void after_fork(void)
+{
+    int saved = errno;
+    stream_forget();
+    uint32_t parent = pool_rejoin();
+    if (parent)
+        notice_image(parent, getppid(), NULL);
+    errno = saved;
+}
+
+static void join(void)
+{
+    int saved = errno;
+    if (pool_join()) {
+        stream_start();
+        pthread_atfork(NULL, NULL, after_fork);
+    }
+    errno = saved;
+}
+
+/* Another library's constructor may use CUDA or NVTX before ours has run. */
+static bool joined(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, join);
+    return pool_header();
+}
+
+bool agent_collects(enum wire_collector collector)
+{
+    return joined() && agent_settings()->collectors & collector;
+}
+
+/* glibc gives constructors main's arguments. */
+__attribute__((constructor)) static void start(int count, char **arguments)
+{
+    (void)count;
+    if (!joined())
+        return;
+    int saved = errno;
+    notice_image(0, getppid(), arguments);
+    exits_start();
+    modules_start();
+    errno = saved;
+}

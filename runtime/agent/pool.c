@@ -1,0 +1,168 @@
+#include "runtime/agent/pool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static struct {
+    struct wire_header *header;
+    char path[64];
+    uint32_t chunks[WIRE_REGIONS];
+    struct wire_settings settings;
+    uint32_t image;
+    uint32_t pid;  /* as /proc shows it */
+    pid_t own_pid; /* as getpid gives it */
+} pool;
+
+/* The number that ends a link such as /proc/self, or `otherwise`. */
+static uint32_t linked_number(const char *path, uint32_t otherwise)
+{
+    char target[64];
+    int saved = errno;
+    ssize_t length = readlink(path, target, sizeof target);
+    errno = saved;
+    uint32_t number = 0;
+    for (ssize_t i = 0; i < length; i++)
+        number = target[i] >= '0' && target[i] <= '9' ? number * 10 + target[i] - '0' : 0;
+    return number ?: otherwise;
+}
+
+/* Once the supervisor is gone its pid may be anybody's, and merely opening a file can have effects. */
+static bool path_leads_to_pool(void)
+{
+    char target[256] = "";
+    return readlink(pool.path, target, sizeof target - 1) > 0 && strstr(target, WIRE_POOL_NAME);
+}
+
+static void take_identity(void)
+{
+    pool.own_pid = getpid();
+    pool.pid = linked_number("/proc/self", pool.own_pid);
+    pool.image = atomic_fetch_add(&pool.header->last_image, 1) + 1;
+}
+
+static struct wire_header *map_pool(size_t *size)
+{
+    int fd = path_leads_to_pool() ? open(pool.path, O_RDWR | O_CLOEXEC | O_NOCTTY) : -1;
+    if (fd < 0)
+        return NULL;
+    struct stat status;
+    *size = fstat(fd, &status) == 0 ? status.st_size : 0;
+    void *memory =
+        *size < WIRE_HEADER_SIZE ? MAP_FAILED : mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+bool pool_join(void)
+{
+    const char *address = getenv(WIRE_VARIABLE), *colon = address ? strchr(address, ':') : NULL;
+    if (!colon || (size_t)(colon - address) >= sizeof pool.path)
+        return false;
+    memcpy(pool.path, address, colon - address);
+    size_t size;
+    struct wire_header *header = map_pool(&size);
+    if (!header)
+        return false;
+    memcpy(pool.chunks, header->chunks, sizeof pool.chunks);
+    if (header->nonce != strtoull(colon + 1, NULL, 16) || pool.chunks[WIRE_TRACE] > WIRE_TRACE_CHUNKS ||
+        pool.chunks[WIRE_SAMPLES] > WIRE_SAMPLE_CHUNKS ||
+        wire_chunk_offset(pool.chunks, WIRE_SAMPLES, pool.chunks[WIRE_SAMPLES]) != size) {
+        munmap(header, size);
+        return false;
+    }
+    madvise(header, size, MADV_DONTDUMP);
+    pool.settings = header->settings;
+    pool.header = header;
+    take_identity();
+    return true;
+}
+
+uint32_t pool_rejoin(void)
+{
+    /* Under a /proc of its own, a PID namespace's numbers would name strangers to the supervisor. */
+    if (pool.header && getppid() == 0 && !path_leads_to_pool())
+        pool.header = NULL;
+    if (!pool.header)
+        return 0;
+    uint32_t parent = pool.image;
+    take_identity();
+    return parent;
+}
+
+struct wire_header *pool_header(void)
+{
+    return pool.header;
+}
+
+const struct wire_settings *agent_settings(void)
+{
+    return &pool.settings;
+}
+
+bool agent_is_paused(void)
+{
+    return !pool.header || atomic_load_explicit(&pool.header->paused, memory_order_relaxed);
+}
+
+bool pool_shares_pids(void)
+{
+    return pool.pid == (uint32_t)pool.own_pid && getpid() == pool.own_pid;
+}
+
+uint32_t pool_tid(void)
+{
+    uint32_t tid = syscall(SYS_gettid);
+    return pool.pid == (uint32_t)pool.own_pid ? tid : linked_number("/proc/thread-self", tid);
+}
+
+/* The lowest free chunk, so that the pages touched are as few as the job's pace allows. */
+static struct wire_chunk *claim(enum wire_region region)
+{
+    _Atomic uint64_t *words = pool.header->claimed[region];
+    for (uint32_t word = 0; word * 64 < pool.chunks[region]; word++) {
+        uint64_t taken = atomic_load_explicit(&words[word], memory_order_relaxed);
+        while (~taken) {
+            uint32_t bit = __builtin_ctzll(~taken), index = word * 64 + bit;
+            if (index >= pool.chunks[region])
+                return NULL;
+            if (atomic_compare_exchange_weak(&words[word], &taken, taken | UINT64_C(1) << bit))
+                return (void *)((char *)pool.header + wire_chunk_offset(pool.chunks, region, index));
+        }
+    }
+    return NULL;
+}
+
+bool pool_advance(struct pool_writer *writer, enum wire_region region, size_t size)
+{
+    pool_close(writer);
+    if (!pool.header)
+        return false;
+    size_t room = wire_chunk_size(region) - sizeof(struct wire_chunk);
+    struct wire_chunk *chunk = size <= room ? claim(region) : NULL;
+    if (!chunk) {
+        atomic_fetch_add(&pool.header->dropped[region], 1);
+        return false;
+    }
+    if (!writer->tid)
+        writer->tid = pool_tid();
+    chunk->image = pool.image;
+    chunk->pid = pool.pid;
+    chunk->tid = writer->tid;
+    atomic_store(&chunk->claim, atomic_fetch_add(&pool.header->last_claim, 1) + 1);
+    writer->chunk = chunk;
+    writer->room = room;
+    return true;
+}
+
+void pool_close(struct pool_writer *writer)
+{
+    if (writer->chunk)
+        atomic_store_explicit(&writer->chunk->closed, 1, memory_order_release);
+    *writer = (struct pool_writer){.tid = writer->tid};
+}
