@@ -5,11 +5,9 @@
 #include "runtime/supervisor/recorder.h"
 
 struct watcher;
-struct stacks;
 
-/* Before the job is forked. The header is where the sample stride is set. */
-struct watcher *watch_start(struct recorder *recorder, struct stacks *stacks, const struct plan *plan,
-                            struct wire_header *header);
+/* Before the job is forked. The header has the sample period, and is where the stride is set. */
+struct watcher *watch_start(struct recorder *recorder, const struct plan *plan, struct wire_header *header);
 /* The job's first process exists, and waits to exec. `agent_can_enter` is false for a static program. */
 void watch_attach(struct watcher *watcher, struct process *root, bool agent_can_enter);
 /* Does what is due for recorder->live, and returns when to call again. Marks threads LIFE_ENDED. */
@@ -18,7 +16,7 @@ int64_t watch_poll(struct watcher *watcher, int64_t now);
 /* The process has run exec; PROCESS_ENTERED says whether the agent is in the new program. */
 void watch_new_image(struct watcher *watcher, struct process *process);
 /* An agent's sample has arrived. */
-void watch_sampled(struct watcher *watcher, struct thread *thread, int64_t weight);
+void watch_sampled(struct watcher *watcher, struct thread *thread, const struct wire_sample *sample);
 /* Each comes just before the thread or process is retired, and frees its `watch`. */
 void watch_end_thread(struct watcher *watcher, struct thread *thread);
 void watch_end_process(struct watcher *watcher, struct process *process);
