@@ -32,6 +32,8 @@ struct process_row {
     int32_t exit_code;  /* -1 unless it is known to have exited */
     uint32_t signal;    /* that ended it, or 0 */
     int64_t start, end; /* end is 0 while it runs */
+    /* As its environment tells (base/rank.h). The others mean nothing while launcher is 0. */
+    uint32_t launcher, rank, world_size;
 };
 
 enum process_flag {

@@ -95,11 +95,19 @@ static const struct report_column counters_columns[] = {EVENT, NUMBER(value), {0
 #undef ROW
 
 #define ROW struct process_row
-static const struct report_column processes_columns[] = {RISING(id),     REFERENCE(parent, MEANS_PROCESS),
-                                                         RISING(pid),    STRING(command),
-                                                         NUMBER(flags),  NUMBER(exit_code),
-                                                         NUMBER(signal), TIME(start),
-                                                         TIME(end),      {0}};
+static const struct report_column processes_columns[] = {RISING(id),
+                                                         REFERENCE(parent, MEANS_PROCESS),
+                                                         RISING(pid),
+                                                         STRING(command),
+                                                         NUMBER(flags),
+                                                         NUMBER(exit_code),
+                                                         NUMBER(signal),
+                                                         TIME(start),
+                                                         TIME(end),
+                                                         NUMBER(launcher),
+                                                         NUMBER(rank),
+                                                         NUMBER(world_size),
+                                                         {0}};
 #undef ROW
 
 #define ROW struct thread_row

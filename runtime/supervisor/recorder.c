@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/rank.h"
 #include "runtime/supervisor/secrets.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 static void free_process(struct process *process)
 {
@@ -64,11 +66,25 @@ void recorder_name_thread(struct recorder *recorder, struct thread *thread, cons
     report_add(recorder->writer, TABLE_THREADS, &thread->row);
 }
 
+/* A process that is already gone keeps the rank it had; the first one inherited cprof's own environment. */
+static void learn_rank(struct process_row *row)
+{
+    struct rank rank = rank_of_process(row->pid);
+    if (!rank.launcher && !row->launcher && row->flags & PROCESS_ROOT)
+        rank = rank_of_environment(environ);
+    if (!rank.launcher)
+        return;
+    row->launcher = rank.launcher;
+    row->rank = rank.number;
+    row->world_size = rank.world_size;
+}
+
 void recorder_set_command(struct recorder *recorder, struct process *process, const char *arguments,
                           size_t length)
 {
     auto_free char *line = secrets_command_line(arguments, length);
     process->row.command = report_string(recorder->writer, line);
+    learn_rank(&process->row);
     recorder_save_process(recorder, process);
 }
 
