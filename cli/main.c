@@ -2,9 +2,11 @@
 #include "cli/command.h"
 
 extern const struct command doctor_command;
+extern const struct command status_command;
 
 static const struct command *const commands[] = {
     &doctor_command,
+    &status_command,
     NULL,
 };
 

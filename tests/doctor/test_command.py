@@ -42,8 +42,9 @@ def test_a_locked_down_container_fits_one_screen(cprof):
     assert "podman run --security-opt seccomp=cprof.json" in screen
 
 
-def test_all_lists_every_probe(cprof):
-    screen = cprof.run("doctor", "--all").stdout
+@pytest.mark.parametrize("command", ["doctor --all", "status -e", "status --environment"])
+def test_all_lists_every_probe(cprof, command):
+    screen = cprof.run(*command.split()).stdout
     assert [name for name in diagnose(cprof).probes if f" {name}: " not in screen] == []
 
 
