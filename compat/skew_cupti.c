@@ -41,20 +41,30 @@ static char *misfit(const struct fact *library, struct machine machine)
     return fact_works(library) ? NULL : text_format("fails: %s", fact_text(library, "failure"));
 }
 
-/* The wheel that fits: no newer than the driver's major version, and no older than `least`. */
-static char *name_wheel(struct machine machine, int least)
+/* The release that matches the driver, or the first after it that is no older than `least`. */
+static int matching_release(struct machine machine, int least)
 {
-    int major = machine.cuda / 1000;
-    if (major > 12 && machine.oldest_gpu && machine.oldest_gpu < TURING)
-        major = 12;
-    if (least / 1000 > major)
+    int release = machine.cuda > least ? machine.cuda : least;
+    if (release >= FIRST_CUDA_WITHOUT_VOLTA && machine.oldest_gpu && machine.oldest_gpu < TURING)
+        return LAST_CUDA_WITH_VOLTA;
+    return release == CUDA_WITHOUT_TOOLKIT ? release - 10 : release;
+}
+
+static char *name_package(struct machine machine, int least)
+{
+    int release = matching_release(machine, least);
+    int newest = release > FIRST_CUPTI_WHEEL ? release : FIRST_CUPTI_WHEEL, major = newest / 1000;
+    if (major > machine.cuda / 1000)
         return text_format("ask the admin for driver %s or later",
-                           driver_floor_for(least) ?: "of a newer branch");
+                           driver_floor_for(newest) ?: "of a newer branch");
+    int oldest = least / 1000 == major ? least : major * 1000;
     auto_free char *wheel =
         major >= 13 ? xstrdup("nvidia-cuda-cupti") : text_format("nvidia-cuda-cupti-cu%d", major);
     /* Apart from the job's packages, whose own CUPTI PyTorch needs as it is. */
-    return text_format("pip install --target DIR '%s>=%d.%d,<%d', and name DIR in CPROF_CUPTI_PATH", wheel,
-                       major, least / 1000 == major ? least % 1000 / 10 : 0, major + 1);
+    return text_format(
+        "pip install --target DIR '%s>=%d.%d,<%d.%d'; then export CPROF_CUPTI_PATH=DIR; or add "
+        "NVIDIA's package cuda-cupti-%d-%d to the image",
+        wheel, CUDA_PARTS(oldest), CUDA_PARTS(newest + 10), CUDA_PARTS(release));
 }
 
 static void judge_sampling(fact_list *verdicts, const struct fact *newest, struct machine machine)
@@ -66,7 +76,7 @@ static void judge_sampling(fact_list *verdicts, const struct fact *newest, struc
         fact_set_text(facts_add(verdicts, "pm-sampling", FACT_OK, "%s has PM sampling", name), "path",
                       fact_text(newest, "path"));
     } else {
-        auto_free char *cure = name_wheel(machine, FIRST_CUPTI_WITH_PM_SAMPLING);
+        auto_free char *cure = name_package(machine, FIRST_CUPTI_WITH_PM_SAMPLING);
         struct fact *verdict =
             facts_add(verdicts, "pm-sampling", FACT_ABSENT,
                       "PM sampling came with CUPTI 12.6, and the newest that fits is %s", name);
@@ -105,7 +115,7 @@ static void explain_none(fact_list *verdicts, const fact_list *facts, const buff
         fact_advise(facts_add(verdicts, "cupti", FACT_BLOCKED, "%s", rival->evidence), "%s", rival->remedy);
         return;
     }
-    auto_free char *cure = name_wheel(machine, first_cuda_for(machine.newest_gpu));
+    auto_free char *cure = name_package(machine, first_cuda_for(machine.newest_gpu));
     fact_advise(
         facts_add(verdicts, "cupti", reasons->count ? FACT_BLOCKED : FACT_ABSENT, "%s",
                   reasons->count ? reasons->items : "no CUPTI library was found, though a job may bring one"),

@@ -116,7 +116,7 @@ def test_pytorch_2_1_container_on_a_newer_driver(machine):
     found.expect("cuda-compat", "ok", "unused, and not needed")
     found.expect("cuda-versions", "ok", "12.2")
     found.expect("gpu-switches", "absent", "13.1")
-    found.expect("pm-sampling", "absent", remedy="nvidia-cuda-cupti-cu12>=12.6,<13")
+    found.expect("pm-sampling", "absent", remedy="nvidia-cuda-cupti-cu12>=12.6,<12.7")
     assert list(found.modes.values()) == [
         "timer",
         "schedstat",
@@ -187,6 +187,25 @@ def test_each_cupti_is_judged(machine):
     too_new, too_old = (row["reason"] for row in decision["rejected"])
     assert "/usr/local/13.0/" in too_new and "too new" in too_new
     assert "/usr/local/12.4/" in too_old and "too old for compute capability 10.0" in too_old
+
+
+@pytest.mark.parametrize(
+    "driver, cuda, architecture, wheel, package",
+    [
+        ("470.103.01", "11.4", "8.0", "nvidia-cuda-cupti-cu11>=11.0,<11.8", "11-4"),
+        ("535.104.05", "12.2", "9.0", "nvidia-cuda-cupti-cu12>=12.0,<12.3", "12-2"),
+        ("565.57.01", "12.7", "8.9", "nvidia-cuda-cupti-cu12>=12.0,<12.7", "12-6"),
+        ("570.124.06", "12.8", "10.0", "nvidia-cuda-cupti-cu12>=12.8,<12.9", "12-8"),
+        ("580.95.05", "13.0", "7.0", "nvidia-cuda-cupti-cu12>=12.0,<12.10", "12-9"),
+        ("595.58.03", "13.2", "9.0", "nvidia-cuda-cupti>=13.0,<13.3", "13-2"),
+    ],
+)
+def test_a_runtime_image_is_told_the_cupti_for_its_driver(
+    machine, driver, cuda, architecture, wheel, package
+):
+    machine.driver(driver, cuda, architecture=architecture)
+    verdict = machine.diagnose().expect("cupti", "absent", "no CUPTI", f"pip install --target DIR '{wheel}'")
+    assert f"cuda-cupti-{package} " in verdict["remedy"]
 
 
 def test_cuda_13_on_volta(machine):
