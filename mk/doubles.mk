@@ -31,3 +31,4 @@ build/doubles/replay: $(call doubles,replay recording) $(DOUBLE_DRIVER)
 .PHONY: doubles
 doubles: $(DOUBLES)
 test-build: doubles
+bench-build: doubles
