@@ -96,6 +96,18 @@ static void print_decisions(const struct screen *screen, const struct plan *plan
     }
 }
 
+/* A line for each step and each alternative. None is wrapped, so that a command can be copied. */
+static void print_remedy(const char *remedy)
+{
+    for (const char *label = "cure"; *remedy;) {
+        const char *then = strstr(remedy, "; then "), *other = strstr(remedy, "; or ");
+        const char *end = then && (!other || then < other) ? then : other ? other : strchr(remedy, '\0');
+        printf("%14s: %.*s\n", label, (int)(end - remedy), remedy);
+        label = end == then ? "then" : "or";
+        remedy = *end ? end + strlen("; ") + strlen(label) + 1 : end;
+    }
+}
+
 static void print_fact(const struct screen *screen, const struct fact *fact, const char *ids)
 {
     static const char *const colours[] = {GREEN, YELLOW, RED, YELLOW};
@@ -103,9 +115,7 @@ static void print_fact(const struct screen *screen, const struct fact *fact, con
     print_cell(screen, colours[fact->status], 8, fact_status_name(fact->status));
     auto_free char *text = text_format("%s: %s", ids, fact->evidence);
     print_wrapped(screen, 10, text);
-    /* Never wrapped, so that a command can be copied. */
-    if (*fact->remedy)
-        printf("%10scure: %s\n", "", fact->remedy);
+    print_remedy(fact->remedy);
 }
 
 static bool is_in_the_way(const struct fact *fact, const struct plan *plan)

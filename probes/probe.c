@@ -66,6 +66,6 @@ struct fact *probe_call_failed(fact_list *facts, const struct probe_context *con
         return facts_add(facts, id, FACT_BLOCKED, "%s fails: %s", call, strerror(code));
     }
     fact_set_text(fact, "refused_by", "seccomp");
-    remedy_seccomp(fact, context);
+    remedy_seccomp(fact, context, call);
     return fact;
 }

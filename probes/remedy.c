@@ -35,17 +35,35 @@ static void advise(struct fact *fact, const struct probe_context *context, const
     fact_advise(fact, "%s%s", before, cure);
 }
 
-void remedy_seccomp(struct fact *fact, const struct probe_context *context)
+/* Where the profile in force most likely is. Docker's and containerd's are compiled in. */
+static const char *profile_in_force(const struct probe_context *context)
 {
-    advise(fact, context, "cprof doctor --patch-seccomp PROFILE.json > cprof.json; then ",
-           (struct wording){
-               .flag = "--security-opt seccomp=cprof.json",
-               .kubernetes = "set securityContext.seccompProfile to {type: Localhost, localhostProfile: "
-                             "cprof.json}, with the file in the kubelet's seccomp folder",
-               .apptainer = "apptainer exec --security seccomp:cprof.json",
-               .otherwise = "give cprof.json to whatever sets the filter "
-                            "(docker run --security-opt seccomp=cprof.json)",
-           });
+    const char *rehearsed = fact_text(facts_find(context->known, "seccomp-profile"), "path");
+    /* The shell would empty a file that is both read and written. */
+    if (*rehearsed && !text_equal(text_basename(rehearsed), "cprof.json"))
+        return rehearsed;
+    return runs_in(context, "podman") ? "/usr/share/containers/seccomp.json" : "PROFILE.json";
+}
+
+void remedy_seccomp(struct fact *fact, const struct probe_context *context, const char *call)
+{
+    const struct fact *rehearsal = facts_find(context->known, "seccomp-profile");
+    auto_free char *use =
+        phrase(context,
+               (struct wording){
+                   .flag = "--security-opt seccomp=cprof.json",
+                   .kubernetes = "set securityContext.seccompProfile to {type: Localhost, localhostProfile: "
+                                 "cprof.json}, with the file in the kubelet's seccomp folder",
+                   .apptainer = "apptainer exec --security seccomp:cprof.json",
+                   .otherwise = "give cprof.json to whatever sets the filter "
+                                "(docker run --security-opt seccomp=cprof.json)",
+               });
+    /* It grants more than the patch does, but needs no file. */
+    bool perfmon = !rehearsal && runs_in(context, "docker") && text_equal(call, "perf_event_open");
+    fact_advise(
+        fact, "cprof doctor --patch-seccomp %s > cprof.json; then %s%s", profile_in_force(context), use,
+        perfmon ? "; or docker run --cap-add PERFMON, for which Docker's default profile allows the call"
+                : "");
 }
 
 void remedy_leave_gvisor(struct fact *fact, const struct probe_context *context)

@@ -3,7 +3,7 @@
 
 #include "probes/probe.h"
 
-void remedy_seccomp(struct fact *fact, const struct probe_context *context);
+void remedy_seccomp(struct fact *fact, const struct probe_context *context, const char *call);
 void remedy_leave_gvisor(struct fact *fact, const struct probe_context *context);
 void remedy_sysctl(struct fact *fact, const struct probe_context *context, const char *setting);
 void remedy_security_module(struct fact *fact, const struct probe_context *context, const char *permission);

@@ -32,14 +32,32 @@ static void respell_numbers(cJSON *item, const char **text)
     }
 }
 
+/* The comma that stands before a closing bracket at or just before `mistake`, or NULL. */
+static const char *trailing_comma(const char *text, const char *mistake)
+{
+    const char *at = mistake;
+    if (at > text && (at[-1] == '}' || at[-1] == ']'))
+        at--;
+    if (*at != '}' && *at != ']')
+        return NULL;
+    while (at > text && isspace((unsigned char)at[-1]))
+        at--;
+    return at > text && at[-1] == ',' ? at - 1 : NULL;
+}
+
 static void locate_mistake(const char *path, const char *text, const char *mistake, struct error *error)
 {
+    const char *comma = trailing_comma(text, mistake);
+    mistake = comma ? comma : mistake;
     int line = 1, column = 1;
     for (const char *at = text; at < mistake; at++) {
         line += *at == '\n';
         column = *at == '\n' ? 1 : column + ((*at & 0xc0) != 0x80);
     }
-    if (mistake[strspn(mistake, " \t\r\n")])
+    if (comma)
+        error_set(error, "%s: line %d, column %d: JSON allows no comma after the last item", path, line,
+                  column);
+    else if (mistake[strspn(mistake, " \t\r\n")])
         error_set(
             error, "%s: line %d, column %d: not valid JSON, at or just before '%.*s'", path, line, column,
             (int)strnlen(mistake, strcspn(mistake, "\r\n") < 24 ? strcspn(mistake, "\r\n") : 24), mistake);

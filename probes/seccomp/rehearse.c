@@ -84,6 +84,7 @@ static void probe_under(scmp_filter_ctx filter, const char *path, const struct p
     struct fact *fact = facts_add(&facts, "seccomp-profile", stacked ? FACT_LIMITED : FACT_OK,
                                   "under %s, with no added capability%s", path,
                                   stacked ? ", on top of the filter already in force here" : "");
+    fact_set_text(fact, "path", path);
     if (stacked)
         fact_advise(fact, "to see this profile alone, run the same command outside the container");
     probes_run(&facts, options);
@@ -109,6 +110,22 @@ static int run_child(const struct seccomp_profile *profile, scmp_filter_ctx filt
     return fact_works(loaded) ? 0 : error_set(error, "%s", loaded ? loaded->evidence : "no probe answered");
 }
 
+/* Runtimes skip a name that they do not know, since it may be another architecture's or a newer kernel's. */
+static void note_misspellings(const struct seccomp_profile *profile, fact_list *facts)
+{
+    buffer names = {0};
+    array_each (rule, &profile->rules)
+        array_each (name, &rule->names)
+            if ((*name)[strspn(*name, "abcdefghijklmnopqrstuvwxyz0123456789_")])
+                buffer_format(&names, "%s'%s'", names.count ? ", " : "", *name);
+    if (names.count)
+        fact_advise(facts_add(facts, "seccomp-names", FACT_LIMITED,
+                              "no system call is spelt like %s, and runtimes skip such names without a word",
+                              names.items),
+                    "write them in lower case, with nothing around them");
+    array_free(&names);
+}
+
 int profile_rehearse(const struct seccomp_profile *profile, const struct probe_options *options,
                      fact_list *facts, struct error *error)
 {
@@ -119,5 +136,6 @@ int profile_rehearse(const struct seccomp_profile *profile, const struct probe_o
     if (result == 0)
         result = run_child(profile, filter, options, facts, error);
     seccomp_release(filter);
+    note_misspellings(profile, facts);
     return result;
 }

@@ -127,8 +127,8 @@ static void try_sampler(void)
     PARAMETERS(CUpti_PmSampling_Disable_Params, disable);
     if (!STEP(cupti, cuptiPmSamplingGetCounterAvailability, &counters))
         return;
-    auto_free uint8_t *image = counters.pCounterAvailabilityImage =
-        xcalloc(1, counters.counterAvailabilityImageSize + 1);
+    auto_free uint8_t *image = xcalloc(1, counters.counterAvailabilityImageSize + 1);
+    counters.pCounterAvailabilityImage = image;
     if (!STEP(cupti, cuptiPmSamplingGetCounterAvailability, &counters) ||
         !STEP(cupti, cuptiPmSamplingEnable, &enable))
         return;
@@ -144,8 +144,8 @@ static void try_availability(void *cuda)
     };
     if (!enter_context(cuda) || !STEP(cupti, cuptiProfilerGetCounterAvailability, &counters))
         return;
-    auto_free uint8_t *image = counters.pCounterAvailabilityImage =
-        xcalloc(1, counters.counterAvailabilityImageSize + 1);
+    auto_free uint8_t *image = xcalloc(1, counters.counterAvailabilityImageSize + 1);
+    counters.pCounterAvailabilityImage = image;
     STEP(cupti, cuptiProfilerGetCounterAvailability, &counters);
 }
 

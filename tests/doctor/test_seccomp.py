@@ -100,6 +100,12 @@ def test_other_spellings(cprof):
     assert "(ENOSYS)" in perf_under(cprof, denying(errno="ENOSYS"))["evidence"]
 
 
+def test_a_misspelt_name_is_pointed_out(cprof):
+    path = save(cprof, denying(names=["Ptrace", "ptrace ", "riscv_hwprobe"]))
+    found = diagnose(cprof, "--seccomp-profile", path)
+    found.expect("seccomp-names", "limited", "like 'Ptrace', 'ptrace ', and")
+
+
 def test_patching_keeps_large_numbers_and_unknown_fields(cprof):
     rule = {"names": ["ioctl"], "comment": 'a "7" \\', "action": "SCMP_ACT_ERRNO"}
     rule["args"] = [{"index": 1, "value": 2**64 - 1, "valueTwo": 2**53 + 1, "op": "SCMP_CMP_MASKED_EQ"}]
@@ -126,6 +132,8 @@ def test_a_profile_that_allows_nothing_can_be_patched_to_work(cprof, needs_perf,
         (b'\xef\xbb\xbf{"\xc3\xa9": oops}', "line 1, column 7"),
         (b'{"defaultAction": "SCMP_ACT_ALLOW"}\n}', "line 2, column 1"),
         (b'{"syscalls": [\n', "ends too soon"),
+        (b'{"defaultAction": "SCMP_ACT_ALLOW",\n}\n', "line 1, column 35: JSON allows no comma"),
+        (b'{"syscalls": [{},\r\n ]}', "line 1, column 17: JSON allows no comma"),
         (b"", "line 1, column 1"),
         ('{"defaultAction": "SCMP_ACT_ALLOW"}'.encode("utf-16"), "iconv -f UTF-16"),
         ([], "is not a seccomp profile"),
