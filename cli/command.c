@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "base/guess.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -47,6 +48,18 @@ static const struct option_spec *find_option(const struct command *command, char
     return NULL;
 }
 
+static int no_such_option(const struct command *command, const char *argument, struct error *error)
+{
+    auto_free char *typed = xstrndup(argument, strcspn(argument, "="));
+    struct guess guess = {.typed = typed + strspn(typed, "-")};
+    for (const struct option_spec *option = command->options; option->name; option++)
+        guess_offer(&guess, option->name);
+    guess_offer(&guess, "help");
+    if (guess.best)
+        return error_set(error, "%s has no option %s (did you mean --%s?)", command->name, typed, guess.best);
+    return error_set(error, "%s has no option %s", command->name, argument);
+}
+
 static void store(const struct option_spec *option, void *settings, char *value)
 {
     void *field = (char *)settings + option->offset;
@@ -77,7 +90,9 @@ static int parse(const struct command *command, char **arguments, void *settings
             return 1;
         const struct option_spec *option = find_option(command, argument, &value);
         if (!option)
-            return error_set(error, "%s has no option %s", command->name, argument);
+            return no_such_option(command, argument, error);
+        if (option->kind == OPTION_FLAG && value && argument[1] != '-' && strlen(argument) > 3)
+            return no_such_option(command, argument, error);
         if (option->kind == OPTION_FLAG && value)
             return error_set(error, "--%s takes no value", option->name);
         if (option->kind != OPTION_FLAG && !value)

@@ -1,3 +1,4 @@
+#include "base/guess.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "installer/install.h"
@@ -54,6 +55,17 @@ static int find_option(const char *argument)
     return text_equal(argument, "-h") ? HELP : -1;
 }
 
+static int no_such_option(const char *argument, struct error *error)
+{
+    auto_free char *typed = xstrndup(argument, strcspn(argument, "="));
+    struct guess guess = {.typed = typed};
+    for (int i = 0; i < OPTION_COUNT; i++)
+        guess_offer(&guess, options[i].name);
+    if (guess.best)
+        return error_set(error, "there is no option %s; did you mean %s?", typed, guess.best);
+    return error_set(error, "there is no option %s", argument);
+}
+
 /* Fills `given` with each option's folder, or with its name when it takes none. */
 static int parse(char **next, const char *given[OPTION_COUNT], struct error *error)
 {
@@ -63,7 +75,7 @@ static int parse(char **next, const char *given[OPTION_COUNT], struct error *err
         if (option < 0 && *argument != '-')
             return error_set(error, "to install in %s, say --prefix=%s", argument, argument);
         if (option < 0)
-            return error_set(error, "there is no option %s", argument);
+            return no_such_option(argument, error);
         const char *name = options[option].name;
         if (!options[option].takes_folder && equals)
             return error_set(error, "%s takes no value", name);

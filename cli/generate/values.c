@@ -1,0 +1,54 @@
+#include "cli/generate/values.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "compat/ladder.h"
+
+bool value_is_path(const struct option_spec *option)
+{
+    static const char *const starts[] = {"FILE", "DIR", "PATH", "NAME"};
+    for (size_t i = 0; option->value && i < LENGTH(starts); i++)
+        if (text_starts(option->value, starts[i]))
+            return true;
+    return false;
+}
+
+static void add_modes(buffer *words)
+{
+    for (const struct ladder *ladder = ladders; ladder < ladders + LADDER_COUNT; ladder++)
+        for (int rung = 0; rung < ladder_length(ladder); rung++)
+            buffer_format(words, " %s=%s", ladder->id, ladder->rungs[rung].mode);
+}
+
+static void add_requirements(buffer *words)
+{
+    for (const struct ladder *ladder = ladders; ladder < ladders + LADDER_COUNT; ladder++)
+        buffer_format(words, " %s", ladder->id);
+    add_modes(words);
+}
+
+static const struct {
+    const char *value;
+    void (*add)(buffer *words);
+} vocabularies[] = {
+    {"ID=MODE", add_modes},
+    {"ID[=MODE]", add_requirements},
+};
+
+char *value_choices(const struct option_spec *option)
+{
+    buffer words = {0};
+    auto_free char *value = xstrdup(option->value ?: "");
+    if (text_ends(value, ",..."))
+        *strrchr(value, ',') = '\0';
+    for (size_t i = 0; i < LENGTH(vocabularies); i++)
+        if (text_equal(value, vocabularies[i].value))
+            vocabularies[i].add(&words);
+    /* Otherwise, the lower-case alternatives of "text|csv|json". */
+    if (!words.count && strchr(value, '|'))
+        for (char *rest = value, *word; (word = strsep(&rest, "|"));)
+            if (*word >= 'a' && *word <= 'z')
+                buffer_format(&words, " %s", word);
+    auto_free char *text = buffer_take(&words);
+    return xstrdup(text_trim(text));
+}

@@ -1,0 +1,39 @@
+"""A mistyped command or option is answered with the right one."""
+
+import pytest
+from support.installing import install
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["docter"], "did you mean 'doctor'?"),
+        (["dcotor", "--json"], "did you mean 'doctor'?"),
+        (["Doctor"], "did you mean 'doctor'?"),
+        (["version"], "did you mean '--version'?"),
+        (["help", "docter"], "did you mean 'doctor'?"),
+        (["python", "train.py"], "say 'cprof profile python ...'"),
+        (["run.cprof"], "say 'cprof stats run.cprof'"),
+        (["-o", "run"], "a command must come before -o"),
+        (["--generate", "fish"], "takes man, bash or zsh"),
+        (["doctor", "--jsno"], "did you mean --json?"),
+        (["doctor", "-json"], "did you mean --json?"),
+        (["doctor", "-all"], "did you mean --all?"),
+        (["doctor", "--seccomp_profile=x"], "did you mean --seccomp-profile?"),
+        (["doctor", "--req", "nvtx"], "did you mean --require?"),
+        (["doctor", "--banana"], "doctor has no option --banana; see"),
+        (["doctor", "--" + "x" * 5000], "doctor has no option --xxx"),
+    ],
+)
+def test_the_command(cprof, arguments, advice):
+    done = cprof.run(*arguments, status=2)
+    assert advice in done.stderr
+    assert done.stdout == ""
+
+
+def test_the_installer():
+    assert "did you mean --prefix?" in install("--prefx=/nowhere", status=2)
+
+
+def test_help_takes_a_command(cprof):
+    assert cprof.run("help", "doctor").stdout == cprof.run("doctor", "--help").stdout
