@@ -148,6 +148,62 @@ struct device_row {
     string_id name, uuid;
     uint32_t compute_major, compute_minor, multiprocessors;
     int64_t memory_bytes;
+    uint32_t threads, blocks, registers, shared_bytes; /* the most on one multiprocessor */
+    uint32_t reserved_shared_bytes;                    /* of each block */
+};
+
+/* A reading of a whole GPU, other processes' work included, over the event's time. The name is the metric's,
+ * and the thread is 0. */
+struct gpu_metric_row {
+    struct event event;
+    uint32_t device;
+    string_id uuid;
+    string_id source; /* "pm-sampling", "gpm" or "nvml" */
+    string_id unit;
+    int64_t thousandths;
+};
+
+/* One of a process's contexts gained or lost its GPU at `start`. */
+struct gpu_switch_row {
+    struct event event;
+    uint32_t context, gained;
+};
+
+/* A process took memory on a GPU, or with negative bytes gave it back. */
+struct allocation_row {
+    struct event event;
+    uint32_t device, correlation;
+    int64_t bytes;
+};
+
+enum graph_change {
+    GRAPH_NODE_CREATED, /* named with the node's type */
+    GRAPH_NODE_CLONED,  /* from the other node */
+    GRAPH_NODES_JOINED, /* it depends on the other node */
+};
+
+/* A thread built a piece of a CUDA graph. The high half of a node's id is its graph's. */
+struct graph_step_row {
+    struct event event;
+    uint32_t change;
+    int64_t node, other;
+};
+
+/* A launch that was picked for its hardware counters. The event spans its replay, and is named like the
+ * kernel. */
+struct kernel_counter_row {
+    struct event event;
+    uint32_t correlation;
+    uint32_t measured; /* 0 when the counters were refused, and all below is 0 too */
+    int64_t kernel_duration;
+    uint32_t compute, memory, occupancy; /* in millionths of the peak */
+    int64_t dram_read, dram_written;     /* bytes */
+};
+
+/* The size that a communication library gave the NVTX range that its thread began at `start`. */
+struct message_row {
+    struct event event;
+    int64_t bytes;
 };
 
 enum frame_kind {
@@ -210,17 +266,23 @@ struct counter_row {
 };
 
 /* Every table, as X(constant, name, row type). The first ones are events. */
-#define REPORT_EVENT_TABLES(X)                \
-    X(TABLE_OPS, ops, op_row)                 \
-    X(TABLE_RANGES, ranges, range_row)        \
-    X(TABLE_API, api, api_row)                \
-    X(TABLE_KERNELS, kernels, kernel_row)     \
-    X(TABLE_COPIES, copies, copy_row)         \
-    X(TABLE_GRAPHS, graphs, graph_row)        \
-    X(TABLE_OVERHEAD, overhead, overhead_row) \
-    X(TABLE_SAMPLES, samples, sample_row)     \
-    X(TABLE_SCHEDULE, schedule, schedule_row) \
-    X(TABLE_SWITCHES, switches, switch_row)   \
+#define REPORT_EVENT_TABLES(X)                                    \
+    X(TABLE_OPS, ops, op_row)                                     \
+    X(TABLE_RANGES, ranges, range_row)                            \
+    X(TABLE_API, api, api_row)                                    \
+    X(TABLE_KERNELS, kernels, kernel_row)                         \
+    X(TABLE_COPIES, copies, copy_row)                             \
+    X(TABLE_GRAPHS, graphs, graph_row)                            \
+    X(TABLE_OVERHEAD, overhead, overhead_row)                     \
+    X(TABLE_GPU_METRICS, gpu_metrics, gpu_metric_row)             \
+    X(TABLE_GPU_SWITCHES, gpu_switches, gpu_switch_row)           \
+    X(TABLE_ALLOCATIONS, allocations, allocation_row)             \
+    X(TABLE_GRAPH_STEPS, graph_steps, graph_step_row)             \
+    X(TABLE_KERNEL_COUNTERS, kernel_counters, kernel_counter_row) \
+    X(TABLE_MESSAGES, messages, message_row)                      \
+    X(TABLE_SAMPLES, samples, sample_row)                         \
+    X(TABLE_SCHEDULE, schedule, schedule_row)                     \
+    X(TABLE_SWITCHES, switches, switch_row)                       \
     X(TABLE_COUNTERS, counters, counter_row)
 
 #define REPORT_TABLES(X)                        \

@@ -77,6 +77,35 @@ static const struct report_column graphs_columns[] = {EVENT, PLACE, {0}};
 static const struct report_column overhead_columns[] = {EVENT, {0}};
 #undef ROW
 
+#define ROW struct gpu_metric_row
+static const struct report_column gpu_metrics_columns[] = {
+    EVENT, NUMBER(device), STRING(uuid), STRING(source), STRING(unit), NUMBER(thousandths), {0}};
+#undef ROW
+
+#define ROW struct gpu_switch_row
+static const struct report_column gpu_switches_columns[] = {EVENT, NUMBER(context), NUMBER(gained), {0}};
+#undef ROW
+
+#define ROW struct allocation_row
+static const struct report_column allocations_columns[] = {
+    EVENT, NUMBER(device), RISING(correlation), NUMBER(bytes), {0}};
+#undef ROW
+
+#define ROW struct graph_step_row
+static const struct report_column graph_steps_columns[] = {
+    EVENT, NUMBER(change), RISING(node), RISING(other), {0}};
+#undef ROW
+
+#define ROW struct kernel_counter_row
+static const struct report_column kernel_counters_columns[] = {
+    EVENT,          RISING(correlation), NUMBER(measured),  DURATION(kernel_duration), NUMBER(compute),
+    NUMBER(memory), NUMBER(occupancy),   NUMBER(dram_read), NUMBER(dram_written),      {0}};
+#undef ROW
+
+#define ROW struct message_row
+static const struct report_column messages_columns[] = {EVENT, NUMBER(bytes), {0}};
+#undef ROW
+
 #define ROW struct sample_row
 static const struct report_column samples_columns[] = {
     EVENT, REFERENCE(stack, MEANS_STACK), NUMBER(state), NUMBER(use), {0}};
@@ -143,6 +172,11 @@ static const struct report_column devices_columns[] = {REFERENCE(process, MEANS_
                                                        NUMBER(compute_minor),
                                                        NUMBER(multiprocessors),
                                                        NUMBER(memory_bytes),
+                                                       NUMBER(threads),
+                                                       NUMBER(blocks),
+                                                       NUMBER(registers),
+                                                       NUMBER(shared_bytes),
+                                                       NUMBER(reserved_shared_bytes),
                                                        {0}};
 #undef ROW
 

@@ -12,7 +12,6 @@ enum wire_gpu_type {
     WIRE_GRAPH,
     WIRE_OVERHEAD,
     WIRE_DEVICE,
-    WIRE_CONTEXT,
     WIRE_GPU_SWITCH,
     WIRE_ALLOCATION,
     WIRE_GRAPH_STEP,
@@ -69,12 +68,6 @@ struct wire_device {
     uint32_t reserved_shared_bytes;                    /* of each block */
     unsigned char uuid[16];
     char name[96];
-};
-
-struct wire_context {
-    struct wire_record record;
-    _Alignas(8) uint32_t context;
-    uint32_t device;
 };
 
 /* One of the process's contexts gained or lost its GPU. */
@@ -137,7 +130,6 @@ union wire_gpu {
     struct wire_copy copy;
     struct wire_overhead overhead;
     struct wire_device device;
-    struct wire_context context;
     struct wire_gpu_switch context_switch;
     struct wire_allocation allocation;
     struct wire_graph_step graph_step;

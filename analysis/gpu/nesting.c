@@ -1,0 +1,72 @@
+#include "analysis/gpu/nesting.h"
+
+#include "base/memory.h"
+
+enum {
+    /* Ranges that overlap without nesting make long chains of ended ones. */
+    LONGEST_WALK = 1024,
+};
+
+static const struct event *row(const struct nesting *nesting, uint32_t index)
+{
+    return trace_event(nesting->trace, nesting->table, index);
+}
+
+void nesting_build(struct nesting *nesting, const struct trace *trace, enum report_table table)
+{
+    size_t count = trace_event_count(trace, table), threads = trace->threads.count;
+    *nesting = (struct nesting){trace, table, xcalloc(count + 1, sizeof(uint32_t)),
+                                xcalloc(threads + 1, sizeof(uint32_t)), xcalloc(count + 1, sizeof(uint32_t))};
+    for (size_t i = 0; i < count; i++)
+        nesting->first[row(nesting, i)->thread + 1]++;
+    for (size_t thread = 0; thread < threads; thread++)
+        nesting->first[thread + 1] += nesting->first[thread];
+    auto_free uint32_t *placed = xcalloc(threads + 1, sizeof *placed);
+    for (size_t i = 0; i < count; i++) {
+        const struct event *event = row(nesting, i);
+        uint32_t at = nesting->first[event->thread] + placed[event->thread];
+        uint32_t outer = placed[event->thread]++ ? nesting->by_thread[at - 1] + 1 : 0;
+        while (outer && event_end(row(nesting, outer - 1)) <= event->start)
+            outer = nesting->outer[outer - 1];
+        nesting->by_thread[at] = i;
+        nesting->outer[i] = outer;
+    }
+}
+
+void nesting_free(struct nesting *nesting)
+{
+    free(nesting->by_thread);
+    free(nesting->first);
+    free(nesting->outer);
+}
+
+static uint32_t first_after(const struct nesting *nesting, uint32_t thread, int64_t time)
+{
+    uint32_t low = nesting->first[thread], high = nesting->first[thread + 1];
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (row(nesting, nesting->by_thread[middle])->start <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+size_t nesting_open(const struct nesting *nesting, uint32_t thread, int64_t time, const struct event **open,
+                    size_t room)
+{
+    uint32_t after = first_after(nesting, thread, time);
+    uint32_t at = after > nesting->first[thread] ? nesting->by_thread[after - 1] + 1 : 0;
+    size_t count = 0;
+    for (int steps = 0; at && count < room && steps < LONGEST_WALK; at = nesting->outer[at - 1], steps++)
+        if (event_end(row(nesting, at - 1)) > time)
+            open[count++] = row(nesting, at - 1);
+    return count;
+}
+
+const struct event *nesting_next(const struct nesting *nesting, uint32_t thread, int64_t time)
+{
+    uint32_t after = first_after(nesting, thread, time);
+    return after < nesting->first[thread + 1] ? row(nesting, nesting->by_thread[after]) : NULL;
+}
