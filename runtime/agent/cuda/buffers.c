@@ -1,0 +1,138 @@
+#include "runtime/agent/cuda/buffers.h"
+
+#include "runtime/agent/cuda/calls.h"
+#include "runtime/agent/cuda/decode.h"
+#include "runtime/agent/cuda/handover.h"
+#include "runtime/agent/cuda/timebase.h"
+#include "runtime/agent/cuda/tracing.h"
+#include "runtime/agent/notice.h"
+#include "runtime/agent/stream.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum {
+    /* Small, since CUPTI withholds a buffer until every kernel in it has finished. */
+    BUFFER_SIZE = 256 << 10,
+    SMALLEST_BUFFER = 4 << 10,
+    SPARES = 8,
+};
+
+/* From malloc, because a client that takes CUPTI over unseen is handed those in use, and frees them. */
+static void *_Atomic spares[SPARES];
+static _Atomic uint64_t requested, completed, device_records;
+
+static pthread_mutex_t clock_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct timebase clocks;
+static CUpti_TimestampCallbackFunc client_clock;
+
+static uint64_t wall_clock(void)
+{
+    return agent_clock(CLOCK_REALTIME);
+}
+
+static uint64_t raw_clock(void)
+{
+    return agent_clock(CLOCK_MONOTONIC_RAW);
+}
+
+static struct timebase read_clocks(void)
+{
+    pthread_mutex_lock(&clock_lock);
+    timebase_see_wall(&clocks, timebase_read(wall_clock));
+    timebase_see(&clocks.raw, timebase_read(raw_clock));
+    if (client_clock)
+        timebase_see(&clocks.client, timebase_read(client_clock));
+    struct timebase now = clocks;
+    pthread_mutex_unlock(&clock_lock);
+    return now;
+}
+
+void buffers_read_clocks(void)
+{
+    read_clocks();
+}
+
+void buffers_expect_clock(CUpti_TimestampCallbackFunc clock)
+{
+    pthread_mutex_lock(&clock_lock);
+    if (clock != client_clock)
+        clocks.client = (struct free_clock){0};
+    client_clock = clock;
+    pthread_mutex_unlock(&clock_lock);
+    read_clocks();
+}
+
+/* A refusal can crash CUPTI before 12.9, so a small buffer is better than none. */
+static void request(uint8_t **bytes, size_t *size, size_t *most_records)
+{
+    *most_records = 0;
+    *size = BUFFER_SIZE;
+    *bytes = NULL;
+    for (int i = 0; i < SPARES && !*bytes; i++)
+        *bytes = atomic_exchange(&spares[i], NULL);
+    while (!*bytes && !(*bytes = calloc(1, *size)) && *size > SMALLEST_BUFFER)
+        *size /= 2;
+    requested += *bytes != NULL;
+}
+
+/* Clearing it here spares the thread that launches kernels. */
+static void recycle(uint8_t *bytes, size_t size)
+{
+    memset(bytes, 0, size);
+    for (int i = 0; i < SPARES && size == BUFFER_SIZE; i++)
+        if (atomic_compare_exchange_strong(&spares[i], &(void *){NULL}, bytes))
+            return;
+    free(bytes);
+}
+
+static void store(const CUpti_Activity *record, size_t size, const struct timebase *base)
+{
+    struct decoded decoded;
+    struct wire_gpu_event *event = &decoded.wire.event;
+    if (!decode_record(record, size, &decoded))
+        return;
+    if (event->record.type == WIRE_CALL && !(decoded.name = calls_name(record->kind, decoded.call_id)))
+        return;
+    event->name = decoded.name ? stream_name(decoded.name) : 0;
+    event->untimed = !event->start || !event->end;
+    event->start = event->untimed ? agent_now() : timebase_convert(base, event->start);
+    event->end = event->untimed ? event->start : timebase_convert(base, event->end);
+    stream_send(&event->record);
+}
+
+static void complete(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size, size_t used)
+{
+    (void)context;
+    (void)stream;
+    if (!bytes)
+        return;
+    struct timebase base = read_clocks();
+    CUpti_Activity *next = NULL;
+    CUptiResult result = used ? cupti.next_record(bytes, used, &next) : CUPTI_ERROR_MAX_LIMIT_REACHED;
+    while (!result) {
+        CUpti_Activity *record = next;
+        result = cupti.next_record(bytes, used, &next);
+        size_t length = (result ? bytes + used : (uint8_t *)next) - (uint8_t *)record;
+        device_records += record->kind == CUPTI_ACTIVITY_KIND_DEVICE;
+        if (tracing_wants(record->kind))
+            store(record, length, &base);
+        handover_offer(record, length);
+    }
+    if (result != CUPTI_ERROR_MAX_LIMIT_REACHED)
+        notice_loss("cuda-trace", 1, "buffers in which CUPTI left a record incomplete, hiding any after it");
+    recycle(bytes, size);
+    completed++;
+    handover_if_full();
+}
+
+CUptiResult buffers_register(void)
+{
+    read_clocks();
+    return cupti.register_buffers(request, complete);
+}
+
+struct buffer_counts buffers_counts(void)
+{
+    return (struct buffer_counts){requested, completed, device_records};
+}

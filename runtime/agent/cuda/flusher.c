@@ -1,0 +1,170 @@
+#include "runtime/agent/cuda/flusher.h"
+
+#include "runtime/agent/cuda/buffers.h"
+#include "runtime/agent/cuda/devices.h"
+#include "runtime/agent/cuda/handover.h"
+#include "runtime/agent/notice.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MILLISECOND INT64_C(1000000)
+#define PERIOD (100 * MILLISECOND)
+#define LONG_SILENCE (2000 * MILLISECOND)
+#define PATIENCE (2000 * MILLISECOND)
+
+enum phase {
+    RUNNING,
+    FINISHING,
+    FINISHED,
+};
+
+static _Atomic int phase, flushing;
+static _Atomic pid_t owner; /* 0 until the thread runs */
+
+/* These belong to whichever thread flushes. */
+static int64_t started, last_heard, last_roll_call;
+static bool devices_known, taken_over;
+
+/* Returns false if the word still has the value after that long. */
+static bool wait_for_change(_Atomic int *word, int value, int64_t limit)
+{
+    for (int64_t deadline = agent_now() + limit; *word == value && limit > 0;
+         limit = deadline - agent_now()) {
+        struct timespec time = {limit / 1000000000, limit % 1000000000};
+        syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &time, NULL, 0);
+    }
+    return *word != value;
+}
+
+static void change(_Atomic int *word, int value)
+{
+    *word = value;
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
+}
+
+CUptiResult flusher_flush(bool forced)
+{
+    CUptiResult result = cupti.flush(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    wait_for_change(&flushing, true, PATIENCE);
+    return result;
+}
+
+static void give_up(void)
+{
+    char reason[256];
+    taken_over = true;
+    snprintf(reason, sizeof reason,
+             "a profiler inside the job, such as Proton, took CUPTI over in a way that cannot be shared; GPU "
+             "records end %.1f s after CUDA started",
+             (double)(last_heard - started) / 1e9);
+    notice_decision("cupti-sharing", "off", reason, "turn that profiler off for this run");
+    notice_loss("cuda-trace", 1, reason);
+}
+
+/* An idle job and a stolen CUPTI are equally silent. To tell them apart, have CUPTI list the devices: if that
+ * has worked before, and now brings no callback, the callbacks are someone else's. */
+static bool call_roll(void)
+{
+    last_roll_call = agent_now();
+    if (!devices_known || !cupti.enable_and_dump || cupti.enable_and_dump(CUPTI_ACTIVITY_KIND_DEVICE))
+        return false;
+    cupti.disable(CUPTI_ACTIVITY_KIND_DEVICE);
+    return true;
+}
+
+static void flush(bool last)
+{
+    static struct buffer_counts before;
+    bool first = !devices_known && (devices_known = devices_describe());
+    int64_t quiet_since = last_heard > last_roll_call ? last_heard : last_roll_call;
+    struct buffer_counts at_roll_call = buffers_counts();
+    bool roll_called = (first || last || agent_now() - quiet_since > LONG_SILENCE) && call_roll();
+
+    change(&flushing, true);
+    CUptiResult result = cupti.flush(last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    change(&flushing, false);
+
+    struct buffer_counts now = buffers_counts();
+    bool silent = now.requested == at_roll_call.requested && now.completed == at_roll_call.completed;
+    bool may_be_withheld = !last && now.requested != now.completed; /* behind an unfinished kernel */
+    if (now.completed != before.completed)
+        last_heard = agent_now();
+    before = now;
+    size_t dropped = 0;
+    if (result == CUPTI_ERROR_INVALID_OPERATION ||
+        (roll_called && now.device_records && silent && !may_be_withheld))
+        give_up();
+    else if (!cupti.dropped_records(NULL, 0, &dropped) && dropped)
+        notice_loss("cuda-trace", dropped, "records that CUPTI dropped for lack of buffer space");
+}
+
+static void *run(void *unused)
+{
+    prctl(PR_SET_NAME, "cprof-flush");
+    notice_thread_name(syscall(SYS_gettid), "cprof-flush", true);
+    for (bool last = false; !last && !taken_over;) {
+        last = wait_for_change(&phase, RUNNING, PERIOD);
+        buffers_read_clocks();
+        flush(last);
+    }
+    change(&phase, FINISHED);
+    return unused;
+}
+
+/* The flush runs on the other thread, so that a CUPTI that hangs cannot hang the exit. */
+void flusher_finish(void)
+{
+    int running = RUNNING;
+    if (owner != getpid() || !atomic_compare_exchange_strong(&phase, &running, FINISHING))
+        return;
+    handover_stop_calling();
+    syscall(SYS_futex, &phase, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
+    uint64_t completed;
+    do {
+        completed = buffers_counts().completed;
+        if (wait_for_change(&phase, FINISHING, PATIENCE))
+            return;
+    } while (buffers_counts().completed != completed);
+    notice_loss("cuda-trace", 1,
+                "final flushes that CUPTI did not finish in 2 s; the last GPU records are missing");
+}
+
+static pid_t threadless_owner;
+
+static void finish_without_thread(void)
+{
+    if (threadless_owner != getpid())
+        return;
+    handover_stop_calling();
+    flush(true);
+}
+
+/* Handlers run last in, first out, so these come before those of CUPTI and the CUDA runtime. */
+void flusher_start(void)
+{
+    pthread_t thread;
+    sigset_t all, previous;
+    started = last_heard = agent_now();
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    bool failed = pthread_create(&thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (failed) {
+        threadless_owner = getpid();
+        notice_decision(
+            "cuda-flush", "at-exit",
+            "no thread could be started to flush CUPTI, so a job that is killed loses its last GPU records",
+            "raise the limit on processes (ulimit -u, --pids-limit)");
+    } else {
+        pthread_detach(thread);
+        owner = getpid();
+    }
+    atexit(failed ? finish_without_thread : flusher_finish);
+}

@@ -1,0 +1,12 @@
+/* The thread that asks CUPTI for its records ten times a second, so that a killed job loses few, and once
+ * more at exit. */
+#pragma once
+
+#include "runtime/agent/cuda/cupti.h"
+
+void flusher_start(void);
+/* Flushes on the calling thread, and returns when no record is still on its way. A forced flush costs every
+ * unfinished kernel its times. */
+CUptiResult flusher_flush(bool forced);
+/* The process is about to exit. Waits a limited time. Safe in signal handlers and in any child. */
+void flusher_finish(void);

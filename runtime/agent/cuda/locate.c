@@ -1,0 +1,163 @@
+#include "runtime/agent/cuda/locate.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+enum {
+    MOST_MATCHES = 8,
+};
+
+/* Collected first, since nothing may be loaded while the loader's list is being walked. */
+struct matches {
+    const char *needle;
+    bool whole_path; /* otherwise the path is cut after the needle */
+    size_t count;
+    char *paths[MOST_MATCHES];
+};
+
+static int match_module(struct dl_phdr_info *module, size_t size, void *argument)
+{
+    (void)size;
+    struct matches *matches = argument;
+    const char *name = module->dlpi_name, *found = strstr(name, matches->needle);
+    if (!found)
+        return 0;
+    size_t length = matches->whole_path ? strlen(name) : found - name + strlen(matches->needle);
+    for (size_t i = 0; i < matches->count; i++)
+        if (strlen(matches->paths[i]) == length && !strncmp(matches->paths[i], name, length))
+            return 0;
+    if ((matches->paths[matches->count] = strndup(name, length)))
+        matches->count++;
+    return matches->count == MOST_MATCHES;
+}
+
+static struct matches find_mapped(const char *needle, bool whole_path)
+{
+    struct matches matches = {.needle = needle, .whole_path = whole_path};
+    dl_iterate_phdr(match_module, &matches);
+    return matches;
+}
+
+static void free_matches(struct matches *matches)
+{
+    while (matches->count)
+        free(matches->paths[--matches->count]);
+}
+
+#define auto_matches __attribute__((cleanup(free_matches)))
+
+/* Visits the highest name first: a newer CUPTI knows more GPUs. */
+static bool search(const char *folder, int length, const char *pattern, const char *origin,
+                   candidate_visitor *visit)
+{
+    char path[PATH_MAX];
+    glob_t found;
+    if (!length || snprintf(path, sizeof path, "%.*s/%s", length, folder, pattern) >= (int)sizeof path ||
+        glob(path, 0, NULL, &found))
+        return false;
+    bool ended = false;
+    for (size_t i = found.gl_pathc; i-- && !ended;)
+        ended = visit(found.gl_pathv[i], origin);
+    globfree(&found);
+    return ended;
+}
+
+static bool search_python(const char *folder, int length, bool is_prefix, candidate_visitor *visit)
+{
+    static const char *const within_packages[] = {
+        "nvidia/cu[0-9]*/lib/libcupti.so.*", "nvidia/cuda_cupti/lib/libcupti.so.*", "torch/lib/libcupti*.so*",
+        "../../libcupti.so.*", /* conda's */
+    };
+    for (size_t i = 0; i < LENGTH(within_packages); i++) {
+        char pattern[128];
+        snprintf(pattern, sizeof pattern, "%s%s", is_prefix ? "lib/python3*/*-packages/" : "",
+                 within_packages[i]);
+        if (search(folder, length, pattern, "from the Python environment", visit))
+            return true;
+    }
+    return false;
+}
+
+static bool search_environments(candidate_visitor *visit)
+{
+    auto_matches struct matches packages = find_mapped("-packages/", false);
+    for (size_t i = 0; i < packages.count; i++)
+        if (search_python(packages.paths[i], strlen(packages.paths[i]) - 1, false, visit))
+            return true;
+    /* Unlike /proc/self/exe, this keeps the path of a virtual environment's link to the interpreter. */
+    const char *program = (const char *)getauxval(AT_EXECFN), *slash = program ? strrchr(program, '/') : NULL;
+    if (slash && slash - program >= 4 && !strncmp(slash - 4, "/bin", 4) &&
+        search_python(program, slash - program - 4, true, visit))
+        return true;
+    const char *prefix = getenv("VIRTUAL_ENV") ?: getenv("CONDA_PREFIX");
+    return prefix && search_python(prefix, strlen(prefix), true, visit);
+}
+
+static bool search_list(const char *list, const char *pattern, const char *origin, candidate_visitor *visit)
+{
+    for (size_t length; list && *list; list += length + (list[length] == ':')) {
+        char path[PATH_MAX];
+        length = strcspn(list, ":");
+        snprintf(path, sizeof path, "%.*s", (int)length, list);
+        if (pattern ? search(list, length, pattern, origin, visit) : length && visit(path, origin))
+            return true;
+    }
+    return false;
+}
+
+static bool search_toolkits(candidate_visitor *visit)
+{
+    const char *roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
+    if (search_list(getenv("LD_LIBRARY_PATH"), "libcupti.so.*", "from LD_LIBRARY_PATH", visit))
+        return true;
+    for (size_t i = 0; i < LENGTH(roots); i++)
+        if (search_list(roots[i], "lib64/libcupti.so.*", "from the toolkit", visit) ||
+            search_list(roots[i], "extras/CUPTI/lib64/libcupti.so.*", "from the toolkit", visit))
+            return true;
+    return false;
+}
+
+bool locate_candidates(const char *paths, candidate_visitor *visit)
+{
+    auto_matches struct matches mapped = find_mapped("/libcupti", true);
+    for (size_t i = 0; i < mapped.count; i++)
+        if (visit(mapped.paths[i], "the job's own"))
+            return true;
+    return search_environments(visit) || search_toolkits(visit) ||
+           search_list(paths, NULL, "found on this machine", visit);
+}
+
+/* A lookup through a handle goes on into that module's dependencies. The agent exports no cuptiGetVersion. */
+static void *cupti_of_module(const char *path)
+{
+    Dl_info library;
+    void *module = dlopen(path, RTLD_LAZY | RTLD_NOLOAD),
+         *function = module ? dlsym(module, "cuptiGetVersion") : NULL;
+    void *handle =
+        function && dladdr(function, &library) ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (module)
+        dlclose(module);
+    return handle;
+}
+
+void *locate_for_caller(const void *address)
+{
+    Dl_info caller;
+    void *handle = dladdr(address, &caller) ? cupti_of_module(caller.dli_fname) : NULL;
+    handle = handle ?: cupti_of_module(NULL);
+    if (!handle) {
+        auto_matches struct matches mapped = find_mapped("/libcupti", true);
+        for (size_t i = 0; i < mapped.count && !handle; i++)
+            handle = cupti_of_module(mapped.paths[i]);
+    }
+    dlerror(); /* a failed lookup is not the job's */
+    return handle;
+}

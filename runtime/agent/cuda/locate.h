@@ -1,0 +1,18 @@
+/* Where CUPTI libraries are, in the order that harms the job least.
+ *
+ * The loader reuses any library with a matching soname, and all of CUPTI 12 share one. So loading a copy
+ * other than the one the job is going to ask for can break `import torch`. */
+#pragma once
+
+#include <stdbool.h>
+
+/* `origin` says whose the library is. Returns true to end the search. */
+typedef bool candidate_visitor(const char *path, const char *origin);
+
+/* Visits what is mapped, then the Python environment's, the toolkit's, and the list of paths given. A library
+ * may be visited twice. Returns whether the search was ended. */
+bool locate_candidates(const char *paths, candidate_visitor *visit);
+
+/* The handle of the CUPTI that the code at an address is linked with, or else of any that is mapped, or NULL.
+ */
+void *locate_for_caller(const void *address);

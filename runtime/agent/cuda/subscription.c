@@ -1,0 +1,91 @@
+#include "runtime/agent/cuda/subscription.h"
+
+#include "runtime/agent/cuda/kernel_counters.h"
+#include "runtime/agent/notice.h"
+#include "runtime/agent/stream.h"
+
+#include <stdio.h>
+
+static CUpti_SubscriberHandle _Atomic subscription;
+
+static bool wants_shapes(void)
+{
+    return agent_settings()->cuda.options & WIRE_CUDA_GRAPH_SHAPES;
+}
+
+static uint64_t node_id(CUgraphNode node)
+{
+    uint64_t id = 0;
+    return node && cupti.graph_node_id && !cupti.graph_node_id(node, &id) ? id : 0;
+}
+
+static void on_graph(CUpti_CallbackId id, const CUpti_GraphData *graph)
+{
+    int64_t now = agent_now();
+    struct wire_graph_step step = {{{WIRE_GRAPH_STEP, sizeof step}, .start = now, .end = now},
+                                   .node = node_id(graph->node)};
+    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
+        step.change = WIRE_NODE_CREATED;
+        step.node_type = graph->nodeType;
+    } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) {
+        step.change = WIRE_NODE_CLONED;
+        step.other = node_id(graph->originalNode);
+    } else {
+        step.change = WIRE_NODES_JOINED;
+        step.other = node_id(graph->dependency);
+    }
+    stream_send(&step.event.record);
+}
+
+static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    (void)unused;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        kernel_counters_on_launch(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE && ((const CUpti_ResourceData *)data)->resourceDescriptor)
+        on_graph(id, ((const CUpti_ResourceData *)data)->resourceDescriptor);
+}
+
+static void do_without(const char *reason)
+{
+    const char *remedy = "turn the job's own profiler off for this run";
+    if (wants_shapes())
+        notice_decision("cuda-graph-shape", "off", reason, remedy);
+    if (kernel_counters_cancel())
+        notice_decision("kernel-counters", "off", reason, remedy);
+}
+
+void subscription_start(void)
+{
+    char reason[256], error[CUPTI_TEXT_SIZE];
+    CUpti_SubscriberHandle handle;
+    bool counts = kernel_counters_prepare();
+    if (!counts && !wants_shapes())
+        return;
+    CUptiResult result = cupti.subscribe(&handle, on_callback, NULL);
+    if (result) {
+        snprintf(reason, sizeof reason, "CUPTI's callbacks are in use (%s)", cupti_explain(result, error));
+        do_without(reason);
+        return;
+    }
+    subscription = handle;
+    if (counts)
+        kernel_counters_watch(handle);
+    if (wants_shapes()) {
+        cupti.enable_callback(1, handle, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
+        cupti.enable_callback(1, handle, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+        cupti.enable_callback(1, handle, CUPTI_CB_DOMAIN_RESOURCE,
+                              CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED);
+        notice_decision("cuda-graph-shape", "callbacks", "nodes and edges are recorded as graphs are built",
+                        "");
+    }
+}
+
+void subscription_give_up(void)
+{
+    CUpti_SubscriberHandle handle = atomic_exchange(&subscription, NULL);
+    if (!handle)
+        return;
+    do_without("the job's own profiler asked for CUPTI's callbacks, and has had them since");
+    cupti.unsubscribe(handle);
+}
