@@ -9,3 +9,6 @@ int helper_try_nvml(char **arguments);
 int helper_try_cupti(char **arguments);
 int helper_try_switches(char **arguments);
 int helper_try_counters(char **arguments);
+int helper_metrics(char **arguments);
+/* CUPTI_LIBRARY CHIP: lists what PM sampling would read on a chip, which needs no GPU. */
+int helper_pm_metrics(char **arguments);

@@ -14,6 +14,8 @@ static const struct {
     {"try-cupti", helper_try_cupti},
     {"try-switches", helper_try_switches},
     {"try-counters", helper_try_counters},
+    {"metrics", helper_metrics},
+    {"pm-metrics", helper_pm_metrics},
 };
 
 int helper_libc(char **arguments)

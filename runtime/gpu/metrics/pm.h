@@ -1,0 +1,13 @@
+/* The `pm-sampling` rung: the GPU's hardware counters, sampled by CUPTI 12.6 or later. */
+#pragma once
+
+#include "runtime/gpu/metrics/gpu.h"
+
+/* Loads the first of the libraries, separated by colons, that can sample. It need not be the job's. */
+int pm_load(const char *paths, struct error *error);
+/* On failure `remedy` may be set. */
+int pm_start(struct gpu *gpu, int64_t interval, const char **remedy, struct error *error);
+/* Sends the samples taken since the last call, skipping as many as keeps this process within a share of a
+ * core. */
+void pm_drain(struct gpu *gpu, double share);
+void pm_stop(struct gpu *gpu, double share);
