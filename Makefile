@@ -3,22 +3,23 @@
 # make test   runs the tests; TESTS='...' goes to pytest. make test-slow runs those that take minutes
 # make lint   runs the linters; make format rewrites the sources to their taste
 # make bench  measures cprof beside its peers
+# make dist   packages it for x86-64 and aarch64; make install PREFIX=DIR installs it
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
-MAKEFLAGS += --no-builtin-rules --jobs=$(shell nproc)
+MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),--jobs=$(shell nproc))
 
 VERSION := $(shell cat VERSION)
 
-include mk/toolchain.mk mk/product.mk
-include $(filter-out mk/toolchain.mk mk/product.mk mk/installer.mk,$(wildcard mk/*.mk))
-include mk/installer.mk
+FIRST := mk/toolchain.mk mk/product.mk
+LAST := mk/installer.mk mk/dist.mk
+include $(FIRST) $(filter-out $(FIRST) $(LAST),$(sort $(wildcard mk/*.mk))) $(LAST)
 
 .PHONY: all clean
 all: install.run $(PRODUCT)
 
 clean:
-	rm -rf install.run $(filter-out build/deps,$(wildcard build/*))
+	rm -rf install.run dist $(filter-out build/deps,$(wildcard build/*))
 
 -include $(shell find build/obj -name '*.d' 2>/dev/null)

@@ -1,8 +1,8 @@
-# install.run, which carries every file of PRODUCT. Included last, when that list is complete.
+# install.run, which carries every file of PRODUCT. Included when that list is complete.
 
-INSTALLER_LIBS := -static -Xlinker --gc-sections -larchive -lzstd -lz
+INSTALLER_LIBS := $(STATIC_LINK) -larchive -lzstd -lz
 INSTALLER_SOURCES := $(filter-out installer/pack.c,$(call sources,base installer))
-PRODUCT += build/share/THIRD-PARTY-NOTICES.txt
+PRODUCT += build/share/LICENSE build/share/THIRD-PARTY-NOTICES.txt
 PAYLOAD := $(sort $(PRODUCT:build/%=%))
 
 install.run: build/installer/pack build/stripped/installer/install $(PAYLOAD:%=build/stripped/%)
@@ -13,7 +13,7 @@ build/installer/pack: $(call objects,host,installer/pack.c $(call sources,base))
 	$(call link,$(INSTALLER_LIBS))
 
 build/installer/install: $(call objects,host,$(INSTALLER_SOURCES))
-	$(call link,$(GUARD) $(INSTALLER_LIBS))
+	$(call link,$(STATIC_INCLUDES) $(GUARD) $(INSTALLER_LIBS))
 
 ifneq ($(wildcard installer/guard-$(ARCH).S),)
 GUARD := installer/guard-$(ARCH).S -e guard -T installer/guard.ld -z noseparate-code
@@ -22,7 +22,10 @@ endif
 
 build/stripped/%: build/%
 	@mkdir -p $(@D)
-	@if readelf -h $< >/dev/null 2>&1; then strip -o $@ $<; else cp $< $@; fi
+	@if readelf -h $< >/dev/null 2>&1; then $(CROSS)strip -o $@ $<; else cp $< $@; fi
+
+build/share/LICENSE: LICENSE
+	@install -D -m 644 $< $@
 
 build/share/THIRD-PARTY-NOTICES.txt: scripts/notices.sh mk/product.mk | $(TOOLCHAIN)
 	@mkdir -p $(@D)

@@ -10,4 +10,4 @@ build/share/zsh/site-functions/_cprof: KIND := zsh
 
 $(MANUAL): build/bin/cprof
 	@mkdir -p $(@D)
-	@$(EMULATOR) $< --generate $(KIND) >$@
+	@$< --generate $(KIND) >$@

@@ -1,6 +1,6 @@
 # The product, laid out under build/ as it is under PREFIX/lib/cprof-VERSION/.
 
-sources = $(shell find $(1) -name '*.c' 2>/dev/null | LC_ALL=C sort)
+sources = $(shell find -H $(1) -name '*.c' 2>/dev/null | LC_ALL=C sort)
 
 CORE_SOURCES := $(call sources,base probes compat report analysis runtime/cpython runtime/supervisor)
 CLI_SOURCES := $(CORE_SOURCES) $(call sources,cli)
@@ -9,4 +9,4 @@ CLI_LIBS := -larchive -lcap -lseccomp -ldw -lelf -liberty -lzstd -llzma -lbz2 -l
 PRODUCT := build/bin/cprof
 
 build/bin/cprof: $(call objects,host,$(CLI_SOURCES)) build/obj/cJSON.o
-	$(call link,-static -Xlinker --gc-sections $(CLI_LIBS))
+	$(call link,$(STATIC_LINK) $(CLI_LIBS))

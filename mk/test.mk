@@ -22,5 +22,5 @@ test-build: all $(UNIT_TESTS) $(TEST_PROGRAMS) build/ready/apt-test $(call conda
 test: test-build
 	@$(TOOLS)/pytest -m 'not slow' $(TESTS)
 
-test-slow: test-build
+test-slow: test-build build/ready/apt-slow
 	@$(TOOLS)/pytest -m slow $(TESTS)

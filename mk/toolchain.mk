@@ -4,7 +4,8 @@
 #   build/obj/portable  against glibc 2.17, for whatever is linked dynamically and shipped
 
 export CPROF_DEPS ?= $(CURDIR)/build/deps
-ARCH := $(shell uname -m)
+HOST_ARCH := $(shell uname -m)
+ARCH := $(HOST_ARCH)
 
 # $(call conda,NAME) is the prerequisite that stands for the environment deps/conda-NAME.txt.
 conda = build/ready/conda-$(1)
@@ -15,18 +16,17 @@ build/ready/apt-%: deps/apt-%.txt
 build/ready/conda-%: deps/conda-%.txt
 	@scripts/conda-env.sh $* >/dev/null && mkdir -p $(@D) && touch $@
 
-# One apt at a time: two updates at once fail on each other's lock.
-build/ready/apt-test: | build/ready/apt-build
-
 CJSON := $(CPROF_DEPS)/cjson
 $(CJSON)/cJSON.c: | build/ready/apt-build
 	scripts/fetch-cjson.sh $(CPROF_DEPS)
 
-CUDA_INCLUDE ?= $(CPROF_DEPS)/cuda/targets/$(ARCH)-linux/include
+CUDA_INCLUDE ?= $(CPROF_DEPS)/cuda/targets/$(HOST_ARCH:aarch64=sbsa)-linux/include
 CUDA_HEADERS := $(if $(filter file,$(origin CUDA_INCLUDE)),$(call conda,cuda))
-SYSROOT := $(CPROF_DEPS)/sysroot/$(ARCH)-conda-linux-gnu/sysroot
+SYSROOT_NAME := sysroot$(if $(filter aarch64,$(ARCH)),-aarch64)
+SYSROOT := $(CPROF_DEPS)/$(SYSROOT_NAME)/$(ARCH)-conda-linux-gnu/sysroot
 
-CC := gcc
+CROSS := $(if $(filter-out $(HOST_ARCH),$(ARCH)),$(ARCH)-linux-gnu-)
+CC := $(CROSS)gcc
 CFLAGS ?= -O2 -g
 COMMON := -std=gnu11 -D_GNU_SOURCE -DCPROF_VERSION='"$(VERSION)"' -I. -isystem $(CJSON) \
 	-isystem $(CUDA_INCLUDE) -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
@@ -34,6 +34,22 @@ COMMON := -std=gnu11 -D_GNU_SOURCE -DCPROF_VERSION='"$(VERSION)"' -I. -isystem $
 CHECKED := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 # --sysroot alone would still link the host's glibc.
 PORTABLE := --sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib64 -fPIC -fvisibility=hidden
+
+# Debian's cross compiler searches its own glibc first, whatever the sysroot.
+ifneq ($(CROSS),)
+CC += -nostdinc -isystem $(shell $(CROSS)gcc -print-file-name=include)
+PORTABLE += -isystem $(SYSROOT)/usr/include
+CROSS_ROOT := $(CPROF_DEPS)/arm64-build
+STATIC_INCLUDES := -isystem $(CROSS_ROOT)/usr/include/$(ARCH)-linux-gnu -isystem $(CROSS_ROOT)/usr/include
+STATIC_FOLDERS := $(foreach flag,-B -L,$(flag)$(CROSS_ROOT)/usr/lib/$(ARCH)-linux-gnu)
+CROSS_LIBRARIES := build/ready/arm64
+endif
+
+build/ready/arm64: deps/apt-build.txt
+	@scripts/arm64-root.sh build linux-libc-dev $$(grep -e '^lib.*-dev$$' -e '^zlib' $<) >/dev/null
+	@mkdir -p $(@D) && touch $@
+
+STATIC_LINK := -static -Xlinker --gc-sections $(STATIC_FOLDERS)
 PORTABLE_LINK := $(PORTABLE) -L$(SYSROOT)/usr/lib64 -L$(SYSROOT)/lib64 -Wl,-z,defs,--gc-sections
 
 # $(call objects,KIND,SOURCES)
@@ -52,16 +68,16 @@ define link
 @$(CC) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(1)
 endef
 
-TOOLCHAIN := build/ready/apt-build $(CJSON)/cJSON.c $(CUDA_HEADERS)
+TOOLCHAIN := build/ready/apt-build $(CJSON)/cJSON.c $(CUDA_HEADERS) $(CROSS_LIBRARIES)
 
 build/obj/host/%.o: %.c VERSION | $(TOOLCHAIN)
-	$(call compile,$(CFLAGS))
+	$(call compile,$(CFLAGS) $(STATIC_INCLUDES))
 
 build/obj/checked/%.o: %.c VERSION | $(TOOLCHAIN) build/ready/apt-test
 	$(call compile,$(CHECKED))
 
-build/obj/portable/%.o: %.c VERSION | $(TOOLCHAIN) $(call conda,sysroot)
+build/obj/portable/%.o: %.c VERSION | $(TOOLCHAIN) $(call conda,$(SYSROOT_NAME))
 	$(call compile,$(CFLAGS) $(PORTABLE))
 
-build/obj/cJSON.o: $(CJSON)/cJSON.c
-	$(call compile,$(CFLAGS) -w)
+build/obj/cJSON.o: $(CJSON)/cJSON.c | $(TOOLCHAIN)
+	$(call compile,$(CFLAGS) $(STATIC_INCLUDES) -w)

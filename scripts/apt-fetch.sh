@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Fetches from Debian into the current folder, and installs nothing: apt-fetch.sh source|download PACKAGE
+# Fetches from Debian into the current folder, and installs nothing: apt-fetch.sh source|download PACKAGE...
+# DEBIAN_ARCH names an architecture other than this machine's.
 # apt runs on a private state folder, so this needs no root and no deb-src line in /etc.
 set -euo pipefail
 
@@ -10,10 +11,12 @@ mkdir -p "$state/lists/partial" "$state/cache"
 kind=deb
 [ "$1" = download ] || kind=deb-src
 apt-get indextargets --no-release-info --format "$kind \$(REPO_URI) \$(RELEASE) \$(COMPONENT)" \
-    'Created-By: Packages' | grep -E '/(debian|ubuntu)/ ' | sort -u >"$state/sources.list"
+    'Created-By: Packages' | grep -E '/(debian|debian-security|ubuntu|ubuntu-ports)/ ' | sort -u >"$state/sources.list"
 apt=(apt-get -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
     -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state/cache" -o "APT::Sandbox::User=$(id -un)")
-if ! { "${apt[@]}" update && "${apt[@]}" "$1" "$2"; } >"$state/log" 2>&1; then
+[ -z "${DEBIAN_ARCH:-}" ] || apt+=(-o "APT::Architecture=$DEBIAN_ARCH" -o "APT::Architectures=$DEBIAN_ARCH"
+    -o Dir::State::status=/dev/null)
+if ! { "${apt[@]}" update && "${apt[@]}" "$@"; } >"$state/log" 2>&1; then
     cat "$state/log" >&2
     exit 1
 fi

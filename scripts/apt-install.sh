@@ -14,6 +14,9 @@ while read -r package; do
 done < <(grep -v '^#' "$list")
 [ ${#missing[@]} -gt 0 ] || exit 0
 
+# Two updates at once fail on each other's lock.
+exec 9<"$0"
+flock 9
 echo "installing from Debian: ${missing[*]}" >&2
 apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
 [ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
