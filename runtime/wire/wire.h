@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* "PATH:NONCE", where PATH is /proc/SUPERVISOR/fd/N. */
@@ -80,8 +81,16 @@ struct wire_chunk {
     uint32_t pid, tid;      /* the pid as the supervisor's /proc shows it */
     _Atomic uint32_t used;  /* bytes of complete records */
     _Atomic uint32_t closed;
+    _Atomic uint64_t offered; /* equals `claim` while the writer can do without the chunk */
     _Alignas(8) unsigned char records[];
 };
+
+/* A thread that goes to sleep must not keep one of the few sample chunks, so between samples it offers its
+ * chunk back. Whichever side takes the offer first has the chunk; the supervisor then closes it. */
+static inline bool wire_chunk_take(struct wire_chunk *chunk, uint64_t claim)
+{
+    return claim && atomic_compare_exchange_strong(&chunk->offered, &claim, 0);
+}
 
 static inline uint64_t wire_chunk_size(enum wire_region region)
 {
