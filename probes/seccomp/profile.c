@@ -187,8 +187,11 @@ static int read_rule(cJSON *json, struct profile_rule *rule, struct error *error
     cJSON_ArrayForEach (name, names)
         *array_push(&rule->names) = name->valuestring;
     /* The form that Docker used before 1.13, and still takes. */
-    if (cJSON_IsString(member(json, "name")))
-        *array_push(&rule->names) = member(json, "name")->valuestring;
+    const char *only = cJSON_GetStringValue(member(json, "name"));
+    if (only && *only && rule->names.count)
+        return error_set(error, "it has both \"name\" and \"names\"; keep one");
+    if (only && *only)
+        *array_push(&rule->names) = only;
     else if (!names)
         return error_set(error, "\"names\" is missing");
     return met == needed && !barred;
@@ -200,6 +203,19 @@ static void free_rule(struct profile_rule *rule)
     array_free(&rule->comparisons);
 }
 
+/* Runtimes merge the two values, in a way that depends on their type. */
+static const char *repeated_key(const cJSON *item)
+{
+    for (const cJSON *child = item->child; child; child = child->next) {
+        if (cJSON_IsObject(item) && cJSON_GetObjectItem(item, child->string) != child)
+            return child->string;
+        const char *below = repeated_key(child);
+        if (below)
+            return below;
+    }
+    return NULL;
+}
+
 int profile_read(struct seccomp_profile *profile, const char *path, struct error *error)
 {
     *profile = (struct seccomp_profile){.path = path, .document = document_read(path, error)};
@@ -208,6 +224,9 @@ int profile_read(struct seccomp_profile *profile, const char *path, struct error
     profile->root = member(member(profile->document, "linux"), "seccomp") ?: profile->document;
     if (!member(profile->root, "defaultAction"))
         return error_set(error, "%s is not a seccomp profile: it has no \"defaultAction\"", path);
+    if (repeated_key(profile->root))
+        return error_set(error, "%s has \"%s\" twice in one object; keep one", path,
+                         repeated_key(profile->root));
     const cJSON *rules;
     if (read_action(profile->root, (const char *[]){"defaultAction", "defaultErrnoRet", "defaultErrno"},
                     &profile->default_action, error) < 0 ||
