@@ -1,0 +1,32 @@
+# make fuzz runs each libFuzzer target of tests/fuzz in turn, on one core, for FUZZ_SECONDS each.
+# FUZZ='NAME ...' picks some. The corpus grows in build/fuzz/corpus; a finding is saved in build/fuzz/found.
+
+FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ ?= $(FUZZ_NAMES)
+FUZZ_SECONDS ?= 720
+FUZZ_SHARED := $(filter-out tests/fuzz/fuzz_%.c tests/fuzz/seed_%.c,$(wildcard tests/fuzz/*.c))
+
+build/obj/fuzzed/%.o build/fuzz/fuzz_%: private CC := clang
+
+build/obj/fuzzed/%.o: %.c VERSION | $(TOOLCHAIN) build/ready/apt-test
+	$(call compile,$(CHECKED) -fsanitize=fuzzer-no-link)
+
+build/obj/fuzzed/cJSON.o: $(CJSON)/cJSON.c | build/ready/apt-test
+	$(call compile,$(CHECKED) -fsanitize=fuzzer-no-link -w)
+
+build/obj/fuzzed/core.a: $(call objects,fuzzed,$(CORE_SOURCES) $(FUZZ_SHARED)) build/obj/fuzzed/cJSON.o
+	@rm -f $@ && $(AR) qcs $@ $^
+
+build/fuzz/fuzz_%: build/obj/fuzzed/tests/fuzz/fuzz_%.o build/obj/fuzzed/core.a
+	$(call link,$(CHECKED) -fsanitize=fuzzer $(CLI_LIBS))
+
+build/fuzz/seeds: tests/fuzz/seeds.py | $(call conda,tools)
+	@echo "seed $@"
+	@rm -rf $@ && $(CPROF_DEPS)/tools/bin/python $< $@
+
+.PHONY: fuzz fuzz-build
+fuzz-build: $(FUZZ_NAMES:%=build/fuzz/fuzz_%) build/fuzz/seeds
+test-build: fuzz-build
+
+fuzz: fuzz-build
+	@for name in $(FUZZ); do tests/fuzz/run.sh $$name build/fuzz -max_total_time=$(FUZZ_SECONDS) || exit; done

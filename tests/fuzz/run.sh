@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Runs one fuzz target on its seeds, with its corpus, findings and log under FOLDER:
+#   run.sh NAME FOLDER LIBFUZZER_FLAG...
+set -euo pipefail
+
+built=$(cd "$(dirname "$0")/../../build/fuzz" && pwd)
+name=$1 folder=$2
+shift 2
+mkdir -p "$folder/corpus/$name" "$folder/found"
+log=$folder/$name.log
+if ! nice "$built/fuzz_$name" -timeout=30 -rss_limit_mb=2048 -artifact_prefix="$folder/found/$name-" "$@" \
+    "$folder/corpus/$name" "$built/seeds/$name" 2>"$log"; then
+    tail -n 100 "$log" | grep -Ev '^#[0-9]+\s' >&2
+    exit 1
+fi
+echo "$name: $(tail -n 1 "$log"); $(grep -o 'DONE .*' "$log" | cut -d ' ' -f 2-)"
