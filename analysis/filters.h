@@ -24,14 +24,20 @@ struct filter {
 struct view {
     const struct trace *trace;
     struct filter filters[FILTER_COUNT];
-    uint32_t filters_on; /* a bit for each filter_id */
-    int64_t from, to;
+    uint32_t filters_on;   /* a bit for each filter_id */
+    uint8_t *thread_marks; /* by thread: the bits of the filters that hide it whole */
+    int64_t from, to;      /* without a range, far beyond either end of the run */
 };
 
 /* Marks the trace's events, and shows the whole of it through the default filters. */
 void view_open(struct view *view, struct trace *trace);
 void view_close(struct view *view);
-/* Takes "ID=on" or "ID=off". */
+
+enum {
+    FILTER_UNAVAILABLE = -2,
+};
+
+/* Takes "ID=on" or "ID=off". Returns FILTER_UNAVAILABLE for a filter whose evidence is missing. */
 int view_set_filter(struct view *view, const char *setting, struct error *error);
 
 static inline bool view_filters(const struct view *view, enum filter_id filter)
@@ -44,10 +50,45 @@ static inline void event_mark(struct event *event, enum filter_id filter)
     event->flags |= 1u << (EVENT_FILTER_SHIFT + filter);
 }
 
+/* Whether its times are wrong on their face. */
+static inline bool event_is_impossible(const struct event *event)
+{
+    return event->flags & EVENT_UNTIMED || event->duration < 0 || event->start < -1000000000 ||
+           event_end(event) >= TIME_LIMIT;
+}
+
+static inline bool view_hides(const struct view *view, const struct event *event)
+{
+    return event->flags >> EVENT_FILTER_SHIFT & view->filters_on;
+}
+
+static inline bool view_covers(const struct view *view, const struct event *event)
+{
+    return event->start < view->to && (event_end(event) > view->from || event->start >= view->from);
+}
+
 static inline bool view_shows(const struct view *view, const struct event *event)
 {
-    return !(event->flags >> EVENT_FILTER_SHIFT & view->filters_on) && event->start < view->to &&
-           (event_end(event) > view->from || event->start >= view->from);
+    return !view_hides(view, event) && view_covers(view, event);
+}
+
+/* The stretch of the run that the view shows, after its range and the startup filter. */
+int64_t view_start(const struct view *view);
+int64_t view_end(const struct view *view);
+
+static inline int64_t view_span(const struct view *view)
+{
+    return view_end(view) - view_start(view);
+}
+
+/* The same view, cut to the part whose events are all held. It is not to be closed. */
+struct view view_held(const struct view *view);
+
+/* Whether the view leaves a frame out of its stacks. */
+static inline bool view_hides_frame(const struct view *view, const struct frame_row *frame)
+{
+    return (frame->kind == FRAME_INTERPRETER && view_filters(view, FILTER_INTERPRETER_FRAMES)) ||
+           (frame->kind == FRAME_PROFILER && view_filters(view, FILTER_PROFILER_OVERHEAD));
 }
 
 /* The part of an event's duration that lies in the view. */

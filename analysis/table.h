@@ -16,6 +16,11 @@ enum column_type {
     COLUMN_JSON, /* text that holds JSON */
 };
 
+static inline bool column_holds_text(enum column_type type)
+{
+    return type == COLUMN_TEXT || type == COLUMN_NAME || type == COLUMN_JSON;
+}
+
 struct column {
     const char *field;   /* in JSON and CSV; an interface, never renamed or removed */
     const char *heading; /* in text; NULL leaves the column out there */
@@ -41,6 +46,7 @@ void table_text(struct table *table, const char *text);
 void table_integer(struct table *table, int64_t value);
 void table_real(struct table *table, double value);
 void table_null(struct table *table);
+void table_format(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 size_t table_width(const struct table *table);
 size_t table_height(const struct table *table);
@@ -56,6 +62,9 @@ struct table_kind {
     void (*fill)(struct table *table, const struct view *view);
     /* Why it has no rows, in new memory. NULL where no rows need no explanation. */
     char *(*explain_empty)(const struct view *view);
+    /* It needs no more of the events than analysis/tally.h gives. Others see only the events that are held.
+     */
+    bool sums;
 };
 
 /* Ends with NULL. */

@@ -7,17 +7,36 @@
 
 #include <cJSON.h>
 
+/* 52 days. Times and durations beyond it, either way, are read as this. */
+#define TIME_LIMIT (INT64_C(1) << 52)
+/* Later than any event ends. */
+#define TIME_NEVER (4 * TIME_LIMIT)
+
+/* One pass of the job's main loop. Steps follow each other without a gap. */
+struct step {
+    int64_t start, end;
+};
+
 #define AS_ARRAY(constant, name, row) ARRAY(struct row) name;
 
 /* Times count from the start of the run. Events are sorted by start, the longer first.
- * Processes, threads, frames and stacks are indexed by id, with a blank row at 0; every id in a row is in
- * bounds. Equal strings have equal ids. */
+ * Processes, threads, frames and stacks are indexed by id; row 0, and any that the report never defined, is
+ * blank and has the id 0. Every id in a row is in bounds. Equal strings have equal ids. */
 struct trace {
     cJSON *manifest;
     struct intern strings;
     int64_t duration;
     bool complete; /* the report has its end member */
     REPORT_TABLES(AS_ARRAY)
+
+    ARRAY(struct step) steps;
+    uint32_t step_thread;  /* on which they were found */
+    string_id step_source; /* the range or operator that marks them */
+
+    /* Events that start at or after `held_until` are not in the arrays above, only in these sums. */
+    struct folds *folds;
+    int64_t held_until;
+
     struct gpu_origins *origins; /* analysis/gpu/ */
 };
 
@@ -28,13 +47,18 @@ enum {
     EVENT_FILTER_SHIFT = 16,
 };
 
-/* Whatever is damaged or unknown in the report becomes a row of `losses`. */
+/* Holds every event. Whatever is damaged or unknown in the report becomes a row of `losses`. */
 struct trace *trace_load(const char *path, struct error *error);
 void trace_free(struct trace *trace);
 
 /* The events of any event table, without regard to their row type. */
 size_t trace_event_count(const struct trace *trace, enum report_table table);
 struct event *trace_event(const struct trace *trace, enum report_table table, size_t index);
+/* The index of the first event that starts at or after `time`. */
+size_t trace_event_search(const struct trace *trace, enum report_table table, int64_t time);
+
+/* The process that cprof started, or the blank row. */
+const struct process_row *trace_root(const struct trace *trace);
 
 static inline const char *trace_text(const struct trace *trace, string_id id)
 {
@@ -46,7 +70,24 @@ static inline const struct process_row *trace_process_of(const struct trace *tra
     return &trace->processes.items[trace->threads.items[thread].process];
 }
 
+static inline const struct frame_row *trace_frame_of(const struct trace *trace, uint32_t stack)
+{
+    return &trace->frames.items[trace->stacks.items[stack].frame];
+}
+
 static inline int64_t event_end(const struct event *event)
 {
     return event->start + event->duration;
+}
+
+/* Whether a table's events ran on a GPU. */
+static inline bool table_is_gpu_work(enum report_table table)
+{
+    return table == TABLE_KERNELS || table == TABLE_COPIES || table == TABLE_GRAPHS;
+}
+
+/* A text field of a JSON object, or "". */
+static inline const char *json_text(const cJSON *object, const char *field)
+{
+    return cJSON_GetStringValue(cJSON_GetObjectItem(object, field)) ?: "";
 }

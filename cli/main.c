@@ -5,10 +5,12 @@
 
 extern const struct command doctor_command;
 extern const struct command status_command;
+extern const struct command stats_command;
 
 static const struct command *const commands[] = {
     &doctor_command,
     &status_command,
+    &stats_command,
     NULL,
 };
 

@@ -1,0 +1,22 @@
+/* Why something is not in a report. Each returns a sentence, without capital or full stop, in new memory. */
+#pragma once
+
+#include "analysis/filters.h"
+
+/* Tells apart: no GPU is visible; tracing was off; the agent could not enter; the job died first; it never
+ * started CUDA; it started CUDA and launched nothing; the view hides all. */
+char *explain_no_gpu_work(const struct view *view);
+char *explain_no_api(const struct view *view);
+char *explain_no_ops(const struct view *view);
+char *explain_no_ranges(const struct view *view);
+char *explain_no_cpu_samples(const struct view *view);
+char *explain_no_python(const struct view *view);
+char *explain_no_thread_time(const struct view *view);
+
+/* Such as "exited with status 3" or "was killed by signal 11 (SIGSEGV, a segfault)". */
+char *explain_ending(const struct trace *trace, const struct process_row *process);
+
+/* The plan's decision with this id, from the manifest, or NULL. */
+const cJSON *trace_planned(const struct trace *trace, const char *id);
+/* The highest value of a counter, or 0. */
+int64_t trace_counter_peak(const struct trace *trace, const char *name);

@@ -1,0 +1,173 @@
+/* Tables for people. Figures stand on the right of their columns; names are shortened and sentences wrapped
+ * to fit the terminal. */
+#include "analysis/print.h"
+#include "analysis/words.h"
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <sys/ioctl.h>
+
+enum {
+    GAP = 2,
+    NARROWEST = 22, /* no column is squeezed below this */
+};
+
+struct shown_column {
+    const struct column *column;
+    size_t index, width;
+};
+
+typedef ARRAY(struct shown_column) shown_columns;
+
+size_t terminal_width(FILE *out)
+{
+    struct winsize size;
+    long columns = ioctl(fileno(out), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+    if (!columns)
+        columns = strtol(getenv("COLUMNS") ?: "", NULL, 10);
+    return columns <= 0 ? 100 : columns < 40 ? 40 : columns > 1000 ? 1000 : columns;
+}
+
+/* The next line of at most `width` columns, broken at a space where there is one. */
+static char *take_line(const char **rest, size_t width)
+{
+    const char *start = *rest, *end = start, *space = NULL;
+    for (size_t used = 0; *end && used < width; used++) {
+        utf8_take(&end);
+        if (*end == ' ')
+            space = end;
+    }
+    if (*end && space)
+        end = space;
+    *rest = end + strspn(end, " ");
+    return xstrndup(start, end - start);
+}
+
+void print_wrapped(FILE *out, const char *lead, const char *text, size_t indent, size_t width)
+{
+    auto_free char *printable = text_shorten(text, SIZE_MAX);
+    const char *rest = printable;
+    size_t used = text_columns(lead);
+    fputs(lead, out);
+    do {
+        auto_free char *line = take_line(&rest, width > used + NARROWEST ? width - used : NARROWEST);
+        fprintf(out, "%s\n%*s", line, *rest ? (int)indent : 0, "");
+        used = indent;
+    } while (*rest);
+}
+
+static char *cell_words(const struct shown_column *shown, const struct cell *cell)
+{
+    if (cell->is_null)
+        return xstrdup("-");
+    switch (shown->column->type) {
+    case COLUMN_NAME:
+        return text_shorten(cell->text, shown->width);
+    case COLUMN_ID:
+        return text_format("%" PRId64, cell->integer);
+    case COLUMN_COUNT:
+        return xstrdup(say_count(cell->integer).text);
+    case COLUMN_TIME:
+        return xstrdup(say_time(cell->integer).text);
+    case COLUMN_BYTES:
+        return xstrdup(say_bytes(cell->integer).text);
+    case COLUMN_SHARE:
+        return xstrdup(say_share(cell->real).text);
+    case COLUMN_REAL:
+        return __builtin_fabs(cell->real) >= 1000 && __builtin_fabs(cell->real) < 1e15
+                   ? xstrdup(say_count(__builtin_llround(cell->real)).text)
+                   : text_format("%.4g", cell->real);
+    case COLUMN_FLAG:
+        return xstrdup(cell->integer ? "yes" : "no");
+    default:
+        return text_shorten(cell->text, SIZE_MAX);
+    }
+}
+
+/* Leaves out the columns that have no heading, or nothing in any row shown. */
+static shown_columns measure(const struct table *table, size_t rows)
+{
+    shown_columns columns = {0};
+    size_t stride = table_width(table);
+    for (size_t index = 0; index < stride; index++) {
+        struct shown_column shown = {&table->columns[index], index, SIZE_MAX};
+        size_t widest = 0;
+        for (size_t row = 0; shown.column->heading && row < rows; row++) {
+            const struct cell *cell = &table->cells.items[row * stride + index];
+            auto_free char *text = cell_words(&shown, cell);
+            if (!cell->is_null && text_columns(text) > widest)
+                widest = text_columns(text);
+        }
+        if (widest) {
+            shown.width = widest > strlen(shown.column->heading) ? widest : strlen(shown.column->heading);
+            *array_push(&columns) = shown;
+        }
+    }
+    return columns;
+}
+
+/* Narrows the widest column of text until all fit, or none can give more. */
+static void squeeze(shown_columns *columns, struct text_layout layout)
+{
+    size_t total = layout.indent;
+    array_each (shown, columns) {
+        shown->width = shown->width < layout.width ? shown->width : layout.width;
+        total += shown->width + GAP;
+    }
+    for (; total > layout.width + GAP; total--) {
+        struct shown_column *widest = NULL;
+        array_each (shown, columns)
+            if (column_holds_text(shown->column->type) && shown->width > (widest ? widest->width : NARROWEST))
+                widest = shown;
+        if (!widest)
+            return;
+        widest->width--;
+    }
+}
+
+/* `cells` is NULL for the headings. */
+static void print_row(FILE *out, const shown_columns *columns, const struct cell *cells, size_t indent)
+{
+    auto_free char **texts = xcalloc(columns->count, sizeof *texts);
+    auto_free const char **rests = xcalloc(columns->count, sizeof *rests);
+    for (size_t i = 0; i < columns->count; i++) {
+        const struct shown_column *shown = &columns->items[i];
+        rests[i] = texts[i] =
+            cells ? cell_words(shown, &cells[shown->index]) : xstrdup(shown->column->heading);
+    }
+    for (bool more = true; more;) {
+        size_t blanks = indent;
+        more = false;
+        for (size_t i = 0; i < columns->count; i++) {
+            const struct shown_column *shown = &columns->items[i];
+            auto_free char *line = take_line(&rests[i], shown->width);
+            size_t used = text_columns(line), spare = shown->width > used ? shown->width - used : 0;
+            size_t before = column_holds_text(shown->column->type) ? 0 : spare;
+            blanks += before;
+            if (*line) {
+                fprintf(out, "%*s%s", (int)blanks, "", line);
+                blanks = 0;
+            }
+            blanks += spare - before + GAP;
+            more |= *rests[i] != '\0';
+        }
+        fputc('\n', out);
+    }
+    for (size_t i = 0; i < columns->count; i++)
+        free(texts[i]);
+}
+
+void table_print_text(FILE *out, const struct table *table, struct text_layout layout)
+{
+    size_t rows = table_height(table);
+    if (layout.most_rows && rows > layout.most_rows)
+        rows = layout.most_rows;
+    shown_columns columns = measure(table, rows);
+    if (layout.width)
+        squeeze(&columns, layout);
+    if (columns.count)
+        print_row(out, &columns, NULL, layout.indent);
+    for (size_t row = 0; columns.count && row < rows; row++)
+        print_row(out, &columns, &table->cells.items[row * table_width(table)], layout.indent);
+    array_free(&columns);
+}

@@ -1,0 +1,120 @@
+#include "analysis/table.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <stdarg.h>
+
+void table_text(struct table *table, const char *text)
+{
+    array_push(&table->cells)->text = xstrdup(text);
+}
+
+void table_format(struct table *table, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct cell *cell = array_push(&table->cells);
+    cell->is_null = vasprintf(&cell->text, format, arguments) < 0;
+    va_end(arguments);
+}
+
+void table_integer(struct table *table, int64_t value)
+{
+    array_push(&table->cells)->integer = value;
+}
+
+void table_real(struct table *table, double value)
+{
+    *array_push(&table->cells) = (struct cell){.is_null = !__builtin_isfinite(value), .real = value};
+}
+
+void table_null(struct table *table)
+{
+    array_push(&table->cells)->is_null = true;
+}
+
+size_t table_width(const struct table *table)
+{
+    size_t width = 1;
+    while (table->columns[width].field)
+        width++;
+    return width;
+}
+
+size_t table_height(const struct table *table)
+{
+    return table->cells.count / table_width(table);
+}
+
+static size_t column_index(const struct table *table, const char *field)
+{
+    size_t index = 0;
+    while (table->columns[index].field && !text_equal(table->columns[index].field, field))
+        index++;
+    if (!table->columns[index].field)
+        abort();
+    return index;
+}
+
+const struct cell *table_cell(const struct table *table, size_t row, const char *field)
+{
+    return &table->cells.items[row * table_width(table) + column_index(table, field)];
+}
+
+static int compare_cells(enum column_type type, const struct cell *a, const struct cell *b)
+{
+    if (a->is_null || b->is_null)
+        return COMPARE(b->is_null, a->is_null);
+    if (column_holds_text(type))
+        return strcmp(a->text, b->text);
+    return type == COLUMN_SHARE || type == COLUMN_REAL ? COMPARE(a->real, b->real)
+                                                       : COMPARE(a->integer, b->integer);
+}
+
+struct sorting {
+    const struct column *columns;
+    size_t first;
+};
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct sorting *by = context;
+    const struct cell *a = left, *b = right;
+    int order = compare_cells(by->columns[by->first].type, b + by->first, a + by->first);
+    for (size_t i = 0; !order && by->columns[i].field; i++)
+        order = compare_cells(by->columns[i].type, a + i, b + i);
+    return order;
+}
+
+void table_sort(struct table *table, const char *field)
+{
+    if (table->cells.count)
+        qsort_r(table->cells.items, table_height(table), table_width(table) * sizeof(struct cell),
+                compare_rows, &(struct sorting){table->columns, column_index(table, field)});
+}
+
+void table_free(struct table *table)
+{
+    size_t width = table_width(table);
+    for (size_t i = 0; i < table->cells.count; i++)
+        if (column_holds_text(table->columns[i % width].type) && !table->cells.items[i].is_null)
+            free(table->cells.items[i].text);
+    array_free(&table->cells);
+}
+
+const struct table_kind *table_kind_find(const char *name)
+{
+    const struct table_kind *const *kind = table_kinds;
+    while (*kind && !text_equal((*kind)->name, name))
+        kind++;
+    return *kind;
+}
+
+struct table table_build(const struct table_kind *kind, const struct view *view)
+{
+    struct table table = {.columns = kind->columns};
+    struct view held = view_held(view);
+    kind->fill(&table, kind->sums ? view : &held);
+    return table;
+}

@@ -1,0 +1,18 @@
+/* Every table that `cprof stats` offers, in the order of its help. */
+#include "analysis/table.h"
+
+extern const struct table_kind ops_table, ranges_table, api_table;
+extern const struct table_kind processes_table, decisions_table, filters_table, losses_table;
+
+// clang-format off
+const struct table_kind *const table_kinds[] = {
+    &api_table,
+    &ops_table,
+    &ranges_table,
+    &processes_table,
+    &decisions_table,
+    &filters_table,
+    &losses_table,
+    NULL,
+};
+// clang-format on

@@ -1,0 +1,56 @@
+/* What is worked out once a trace's rows are all there. */
+#include "analysis/filters.h"
+#include "analysis/fold.h"
+#include "analysis/load.h"
+#include "analysis/order.h"
+#include "base/clock.h"
+
+/* The times of these come from CUPTI, which is known to give some that cannot be right. */
+static bool timed_by_cupti(enum report_table table)
+{
+    return table_is_gpu_work(table) || table == TABLE_API || table == TABLE_OVERHEAD;
+}
+
+static void extend(struct trace *trace, int64_t time)
+{
+    if (time > trace->duration && time < TIME_LIMIT)
+        trace->duration = time;
+}
+
+static void find_duration(struct trace *trace)
+{
+    array_each (process, &trace->processes)
+        extend(trace, process->end);
+    array_each (anchor, &trace->anchors)
+        extend(trace, anchor->time);
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
+        if (timed_by_cupti(table))
+            continue;
+        for (size_t i = 0, count = trace_event_count(trace, table); i < count; i++)
+            extend(trace, event_end(trace_event(trace, table, i)));
+        extend(trace, folds_end(trace, table));
+    }
+}
+
+static void mark_suspects(struct trace *trace)
+{
+    /* An unfinished report may not say how far the run had come. */
+    int64_t latest = !trace->duration ? TIME_LIMIT : trace->duration + (trace->complete ? 1 : 3600) * SECOND;
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
+        for (size_t i = 0, count = trace_event_count(trace, table); i < count; i++) {
+            struct event *event = trace_event(trace, table, i);
+            if (event_is_impossible(event) || event_end(event) > latest)
+                event_mark(event, FILTER_SUSPECT_TIMESTAMPS);
+            else
+                extend(trace, event_end(event));
+        }
+    }
+}
+
+void trace_finish(struct trace *trace)
+{
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++)
+        order_events(trace, table);
+    find_duration(trace);
+    mark_suspects(trace);
+}

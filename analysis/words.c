@@ -1,0 +1,185 @@
+#include "analysis/words.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+
+/* Three significant digits. */
+static struct words with_unit(double value, const char *unit)
+{
+    struct words words;
+    int decimals = fabs(value) < 9.995 ? 2 : fabs(value) < 99.95 ? 1 : 0;
+    snprintf(words.text, sizeof words.text, "%.*f %s", decimals, value, unit);
+    return words;
+}
+
+struct words say_time(int64_t nanoseconds)
+{
+    struct words words;
+    double time = (double)nanoseconds, size = fabs(time);
+    if (size >= 1000)
+        return size < 999.5e3   ? with_unit(time / 1e3, "us")
+               : size < 999.5e6 ? with_unit(time / 1e6, "ms")
+               : size < 999.5e9 ? with_unit(time / 1e9, "s")
+               : size < 7200e9  ? with_unit(time / 60e9, "min")
+                                : with_unit(time / 3600e9, "h");
+    snprintf(words.text, sizeof words.text, nanoseconds ? "%d ns" : "%d", (int)nanoseconds);
+    return words;
+}
+
+struct words say_bytes(int64_t bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    struct words words;
+    double value = (double)bytes / 1024;
+    size_t unit = 0;
+    for (; fabs(value) >= 1024; value /= 1024)
+        unit++;
+    snprintf(words.text, sizeof words.text, "%" PRId64 " B", bytes);
+    return fabs(value) < 1 ? words : with_unit(value, units[unit]);
+}
+
+struct words say_count(int64_t count)
+{
+    struct words words = {0};
+    char digits[24], *out = words.text;
+    int length = snprintf(digits, sizeof digits, "%" PRId64, count);
+    for (int i = 0; i < length; i++) {
+        if (i > (count < 0) && (length - i) % 3 == 0)
+            *out++ = ',';
+        *out++ = digits[i];
+    }
+    return words;
+}
+
+struct words say_share(double share)
+{
+    struct words words;
+    snprintf(words.text, sizeof words.text, "%.1f%%", 100 * share);
+    return words;
+}
+
+struct words say_signal(int number)
+{
+    struct words words;
+    const char *name = sigabbrev_np(number);
+    const char *meaning = number == SIGSEGV   ? ", a segfault"
+                          : number == SIGABRT ? ", an abort"
+                          : number == SIGINT  ? ", Ctrl-C"
+                          : number == SIGILL  ? ", an illegal instruction"
+                          : number == SIGBUS  ? ", a bus error"
+                                              : "";
+    if (name)
+        snprintf(words.text, sizeof words.text, "signal %d (SIG%s%s)", number, name, meaning);
+    else
+        snprintf(words.text, sizeof words.text, "signal %d", number);
+    return words;
+}
+
+int32_t utf8_take(const char **text)
+{
+    static const int32_t least[] = {0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)(*text)++;
+    if (bytes[0] < 0x80)
+        return bytes[0];
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
+        return -1;
+    int more = bytes[0] < 0xe0 ? 1 : bytes[0] < 0xf0 ? 2 : 3;
+    int32_t code = bytes[0] & 0x3f >> more;
+    for (int i = 1; i <= more; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return -1;
+        code = code << 6 | (bytes[i] & 0x3f);
+    }
+    if (code < least[more] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
+        return -1;
+    *text += more;
+    return code;
+}
+
+void append_printable(buffer *to, const char *text)
+{
+    buffer_append(to, "", 0);
+    while (*text) {
+        const char *start = text;
+        int32_t code = utf8_take(&text);
+        bool turns_direction = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+        if (code < 0x20 || code == 0x7f)
+            buffer_format(to, "\\x%02x", (unsigned char)*start);
+        else if ((code >= 0x80 && code < 0xa0) || turns_direction)
+            buffer_format(to, "\\u%04x", (unsigned)code);
+        else
+            buffer_append(to, start, text - start);
+    }
+}
+
+/* The static program has no locale to ask, so these are the large blocks of Unicode's wide characters. */
+static size_t columns_of(int32_t code)
+{
+    if (code >= 0x300 && code < 0x370)
+        return 0;
+    return 1 + ((code >= 0x2e80 && code < 0xa4d0) || (code >= 0xac00 && code < 0xd7a4) ||
+                (code >= 0xff00 && code <= 0xff60) || (code >= 0x1f300 && code < 0x1fb00) || code >= 0x20000);
+}
+
+size_t text_columns(const char *text)
+{
+    size_t columns = 0;
+    while (*text)
+        columns += columns_of(utf8_take(&text));
+    return columns;
+}
+
+static void drop_all(char *text, const char *part)
+{
+    size_t length = strlen(part);
+    char *out = text;
+    for (const char *in = text; *in;) {
+        if (strncmp(in, part, length) == 0)
+            in += length;
+        else
+            *out++ = *in++;
+    }
+    *out = '\0';
+}
+
+/* Leaves out the argument list that ends a name, and any template arguments nested deeper than `deepest`. */
+static void simplify(char *name, int deepest)
+{
+    char *out = name;
+    int depth = 0;
+    for (const char *in = name; *in && (depth || *in != '(' || in == name || in[-1] == ' '); in++) {
+        depth -= *in == '>' && depth;
+        if (depth <= deepest)
+            *out++ = *in;
+        depth += *in == '<';
+    }
+    *out = '\0';
+}
+
+char *text_shorten(const char *text, size_t columns)
+{
+    buffer printable = {0};
+    append_printable(&printable, text);
+    auto_free char *name = buffer_take(&printable);
+    if (text_columns(name) > columns && (text_starts(name, "void ") || strstr(name, "::"))) {
+        if (text_starts(name, "void "))
+            memmove(name, name + 5, strlen(name + 5) + 1);
+        drop_all(name, "(anonymous namespace)::");
+        drop_all(name, "at::native::");
+        for (int deepest = 3; deepest >= 1 && text_columns(name) > columns; deepest--)
+            simplify(name, deepest);
+    }
+    if (text_columns(name) <= columns)
+        return steal(name);
+    const char *end = name;
+    for (size_t used = 3;;) {
+        const char *next = end;
+        if (!*end || (used += columns_of(utf8_take(&next))) > columns)
+            break;
+        end = next;
+    }
+    return text_format("%.*s...", (int)(end - name), name);
+}

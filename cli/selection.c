@@ -1,0 +1,93 @@
+#include "cli/selection.h"
+
+#include "analysis/fold.h"
+#include "analysis/load.h"
+#include "analysis/words.h"
+#include "base/memory.h"
+
+#include <math.h>
+
+/* An empty text leaves `*time` as it is. */
+static bool parse_time(const char *text, int64_t *time)
+{
+    static const struct {
+        const char *name;
+        double nanoseconds;
+    } units[] = {{"", 1e9}, {"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
+    char *unit;
+    double value = strtod(text, &unit);
+    for (size_t i = 0; unit != text && value >= 0 && i < LENGTH(units); i++) {
+        if (text_equal(unit, units[i].name)) {
+            *time = llround(fmin(value * units[i].nanoseconds, (double)TIME_NEVER));
+            return true;
+        }
+    }
+    return !*text;
+}
+
+static int parse_range(const char *range, int64_t *from, int64_t *to)
+{
+    *from = -TIME_NEVER;
+    *to = TIME_NEVER;
+    if (!range)
+        return 0;
+    auto_free char *first = xstrndup(range, strcspn(range, ":"));
+    const char *colon = strchr(range, ':');
+    if (!colon || !parse_time(first, from) || !parse_time(colon + 1, to))
+        return command_fail(
+            EXIT_USAGE,
+            "'%s' is no range; write A:B, in seconds from the start of the run or with a unit "
+            "(ns, us, ms, s, m, h), and leave out an end to keep it open",
+            range);
+    return *from < *to ? 0 : command_fail(EXIT_USAGE, "the range %s is empty; A must come before B", range);
+}
+
+int selection_apply(const struct selection *selection, struct view *view)
+{
+    struct error error;
+    array_each (setting, &selection->filters) {
+        int status = view_set_filter(view, *setting, &error);
+        if (status == FILTER_UNAVAILABLE)
+            command_fail(0, "%s; it stays off", error.text);
+        else if (status < 0)
+            return command_fail(EXIT_USAGE, "%s", error.text);
+    }
+    int status = parse_range(selection->range, &view->from, &view->to);
+    if (!status && view->from > view->trace->duration)
+        command_fail(0, "the range %s starts after the run's end, at %s", selection->range,
+                     say_time(view->trace->duration).text);
+    return status;
+}
+
+static size_t event_budget(void)
+{
+    double megabytes = strtod(getenv("CPROF_EVENT_MEMORY_MB") ?: "", NULL);
+    return megabytes > 0 ? (size_t)(fmin(megabytes, 1e9) * (1 << 20)) : DEFAULT_EVENT_BUDGET;
+}
+
+int selection_open(const struct selection *selection, const char *path, struct view *view)
+{
+    int64_t from, to;
+    int status = parse_range(selection->range, &from, &to);
+    if (status)
+        return status;
+    struct error error;
+    struct trace *trace = trace_new();
+    trace_set_budget(trace, event_budget(), from, to);
+    if (trace_append(trace, path, 0, &error) < 0) {
+        trace_free(trace);
+        return command_fail(EXIT_FAILURE, "%s", error.text);
+    }
+    trace_finish(trace);
+    view_open(view, trace);
+    status = selection_apply(selection, view);
+    if (status)
+        selection_close(view);
+    return status;
+}
+
+void selection_close(struct view *view)
+{
+    view_close(view);
+    trace_free((struct trace *)view->trace);
+}

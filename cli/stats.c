@@ -1,0 +1,140 @@
+/* cprof stats: a report's summary, or its tables. */
+#include "analysis/print.h"
+#include "analysis/words.h"
+#include "base/memory.h"
+#include "cli/selection.h"
+#include "cli/summary.h"
+
+#include <unistd.h>
+
+enum {
+    ROWS_ON_A_TERMINAL = 40,
+};
+
+struct settings {
+    word_list tables;
+    const char *format;
+    bool full;
+    struct selection selection;
+};
+
+static const struct option_spec options[] = {
+    {"report", 'r', OPTION_LIST, offsetof(struct settings, tables), "TABLE",
+     "print this table instead of the summary; may be repeated"},
+    {"format", 'f', OPTION_TEXT, offsetof(struct settings, format), "text|csv|json",
+     "csv and json are uncut, with times in nanoseconds"},
+    {"full", 0, OPTION_FLAG, offsetof(struct settings, full), NULL, "in text, cut no name and no row"},
+    SELECTION_OPTIONS(struct settings, selection),
+    {0},
+};
+
+typedef ARRAY(const struct table_kind *) kind_list;
+
+static void list_tables(FILE *out)
+{
+    fputs("tables:\n", out);
+    for (const struct table_kind *const *kind = table_kinds; *kind; kind++)
+        fprintf(out, "  %-12s %s\n", (*kind)->name, (*kind)->title);
+    fputs("\n'--report filters' lists a report's filters. '--format json' alone prints every table.\n", out);
+}
+
+static int choose_tables(const struct settings *settings, const char *format, kind_list *kinds)
+{
+    array_each (name, &settings->tables) {
+        if ((*array_push(kinds) = table_kind_find(*name)))
+            continue;
+        buffer known = {0};
+        for (const struct table_kind *const *kind = table_kinds; *kind; kind++)
+            buffer_format(&known, "%s%s", known.count ? ", " : "", (*kind)->name);
+        auto_free char *names = buffer_take(&known);
+        return command_fail(EXIT_USAGE, "there is no table '%s'; there are %s", *name, names);
+    }
+    if (text_equal(format, "csv") && kinds->count != 1)
+        return command_fail(EXIT_USAGE, "CSV holds one table; name it with --report");
+    if (text_equal(format, "json") && !kinds->count)
+        for (const struct table_kind *const *kind = table_kinds; *kind; kind++)
+            *array_push(kinds) = *kind;
+    return 0;
+}
+
+static void print_text(const struct table_kind *kind, const struct table *table, const struct view *view,
+                       bool full)
+{
+    struct text_layout layout = {0};
+    if (!full)
+        layout =
+            (struct text_layout){terminal_width(stdout), isatty(STDOUT_FILENO) ? ROWS_ON_A_TERMINAL : 0, 0};
+    printf("%s: %s\n", kind->name, kind->title);
+    table_print_text(stdout, table, layout);
+    if (layout.most_rows && table_height(table) > layout.most_rows)
+        printf("and %s more; --full prints them\n", say_count(table_height(table) - layout.most_rows).text);
+    if (!table_height(table)) {
+        auto_free char *why =
+            kind->explain_empty ? kind->explain_empty(view) : xstrdup("the report has no rows");
+        print_wrapped(stdout, "none: ", why, 2, terminal_width(stdout));
+    }
+}
+
+static void print_tables(const kind_list *kinds, const struct view *view, const char *format, bool full)
+{
+    bool json = text_equal(format, "json"), keyed = json && kinds->count > 1, partial = false;
+    array_each (kind, kinds) {
+        struct table table = table_build(*kind, view);
+        partial |= !(*kind)->sums && view->to > view->trace->held_until;
+        if (keyed)
+            printf("%s\"%s\": ", kind == kinds->items ? "{\n" : ",\n", (*kind)->name);
+        else if (kind != kinds->items)
+            putchar('\n');
+        if (json)
+            table_print_json(stdout, &table);
+        else if (text_equal(format, "csv"))
+            table_print_csv(stdout, &table);
+        else
+            print_text(*kind, &table, view, full);
+        table_free(&table);
+    }
+    fputs(keyed ? "\n}\n" : json ? "\n" : "", stdout);
+    if (partial)
+        command_fail(0, "the report is large, so this stops at %s; --range picks another part",
+                     say_time(view->trace->held_until).text);
+}
+
+static int print_report(const struct settings *settings, const char *format, const kind_list *kinds,
+                        const char *path)
+{
+    struct view view;
+    int status = selection_open(&settings->selection, path, &view);
+    if (status)
+        return status;
+    if (kinds->count)
+        print_tables(kinds, &view, format, settings->full);
+    else
+        summary_print(stdout, &view);
+    selection_close(&view);
+    return 0;
+}
+
+static int run(const void *given, char **operands)
+{
+    const struct settings *settings = given;
+    const char *format = settings->format ?: "text";
+    if (!text_equal(format, "text") && !text_equal(format, "csv") && !text_equal(format, "json"))
+        return command_fail(EXIT_USAGE, "there is no format '%s'; there are text, csv and json", format);
+    if (!operands[0] || operands[1])
+        return command_fail(EXIT_USAGE, "name one report: cprof stats NAME.cprof");
+    kind_list kinds = {0};
+    int status =
+        choose_tables(settings, format, &kinds) ?: print_report(settings, format, &kinds, operands[0]);
+    array_free(&kinds);
+    return status;
+}
+
+const struct command stats_command = {
+    .name = "stats",
+    .operands = "REPORT...",
+    .summary = "print a report's summary, or its tables as text, CSV or JSON",
+    .options = options,
+    .settings_size = sizeof(struct settings),
+    .run = run,
+    .explain = list_tables,
+};
