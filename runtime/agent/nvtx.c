@@ -1,5 +1,6 @@
 /* NVTX's calls. Each library that uses NVTX has a table of its own, which it asks us to fill on first use. */
 #include "runtime/agent/notice.h"
+#include "runtime/agent/nvtx_payloads.h"
 #include "runtime/agent/stream.h"
 
 #include <stdlib.h>
@@ -41,7 +42,8 @@ static uint64_t begin_wide(enum wire_span_kind kind, const char *domain, const w
     return begin(kind, domain, as_utf8(name, room));
 }
 
-static uint64_t begin_event(enum wire_span_kind kind, const char *domain, const nvtxEventAttributes_t *event)
+static uint64_t begin_message(enum wire_span_kind kind, const char *domain,
+                              const nvtxEventAttributes_t *event)
 {
     switch (event ? event->messageType : NVTX_MESSAGE_UNKNOWN) {
     case NVTX_MESSAGE_TYPE_ASCII:
@@ -52,6 +54,13 @@ static uint64_t begin_event(enum wire_span_kind kind, const char *domain, const 
     default:
         return begin(kind, domain, NULL);
     }
+}
+
+static uint64_t begin_event(enum wire_span_kind kind, const char *domain, const nvtxEventAttributes_t *event)
+{
+    uint64_t key = begin_message(kind, domain, event);
+    nvtx_payloads_see(event);
+    return key;
 }
 
 /* The four ways to make one kind of call. A push answers as it does without a profiler. */

@@ -36,6 +36,7 @@ enum wire_collector {
     WIRE_COLLECT_CUDA = 4,
     WIRE_COLLECT_SAMPLES = 8,
     WIRE_COLLECT_PYTHON = 16,
+    WIRE_COLLECT_LIBRARIES = 32, /* those that the CUDA options name */
 };
 
 enum wire_cuda_option {
@@ -43,6 +44,8 @@ enum wire_cuda_option {
     WIRE_CUDA_WHOLE_GRAPHS = 2,
     WIRE_CUDA_GRAPH_SHAPES = 4,
     WIRE_CUDA_SWITCHES = 8,
+    WIRE_CUDA_CUDNN = 16,
+    WIRE_CUDA_CUBLAS = 32,
 };
 
 struct wire_cuda_settings {
@@ -65,6 +68,7 @@ struct wire_header {
     _Atomic uint32_t sample_stride; /* keep one tick in this many: the total rate is bounded */
     _Atomic uint32_t paused;
     _Alignas(64) _Atomic uint32_t last_image; /* from here on, fields are written often */
+    _Atomic uint32_t gpu_flush_requests; /* raise it to hear of unfinished kernels, within 0.7 s */
     _Atomic uint64_t last_claim;
     _Atomic uint64_t dropped[WIRE_REGIONS];
     _Atomic uint64_t claimed[WIRE_REGIONS][WIRE_TRACE_CHUNKS / 64]; /* a bit for each chunk */

@@ -12,9 +12,9 @@
 #include <stdlib.h>
 
 enum {
-    /* Small, since CUPTI withholds a buffer until every kernel in it has finished. */
-    BUFFER_SIZE = 256 << 10,
-    SMALLEST_BUFFER = 4 << 10,
+    BUFFER_SIZE = 128 << 10,
+    SMALLEST_BUFFER = 8 << 10,
+    BRISK = 20000000, /* nanoseconds between requests */
     SPARES = 8,
 };
 
@@ -63,13 +63,25 @@ void buffers_expect_clock(CUpti_TimestampCallbackFunc clock)
     read_clocks();
 }
 
+/* CUPTI withholds a buffer until every kernel in it has finished, and while the GPU's queue never empties
+ * that is only after the buffer has filled. So a job that launches slowly gets small ones. */
+static size_t choose_size(void)
+{
+    static _Atomic int64_t last_request;
+    static _Atomic size_t last_size;
+    int64_t now = agent_now();
+    size_t doubled = 2 * last_size;
+    bool brisk = now - atomic_exchange(&last_request, now) < BRISK && doubled;
+    return last_size = !brisk ? SMALLEST_BUFFER : doubled < BUFFER_SIZE ? doubled : BUFFER_SIZE;
+}
+
 /* A refusal can crash CUPTI before 12.9, so a small buffer is better than none. */
 static void request(uint8_t **bytes, size_t *size, size_t *most_records)
 {
     *most_records = 0;
-    *size = BUFFER_SIZE;
+    *size = choose_size();
     *bytes = NULL;
-    for (int i = 0; i < SPARES && !*bytes; i++)
+    for (int i = 0; i < SPARES && !*bytes && *size == BUFFER_SIZE; i++)
         *bytes = atomic_exchange(&spares[i], NULL);
     while (!*bytes && !(*bytes = calloc(1, *size)) && *size > SMALLEST_BUFFER)
         *size /= 2;
@@ -79,7 +91,8 @@ static void request(uint8_t **bytes, size_t *size, size_t *most_records)
 /* Clearing it here spares the thread that launches kernels. */
 static void recycle(uint8_t *bytes, size_t size)
 {
-    memset(bytes, 0, size);
+    if (size == BUFFER_SIZE)
+        memset(bytes, 0, size);
     for (int i = 0; i < SPARES && size == BUFFER_SIZE; i++)
         if (atomic_compare_exchange_strong(&spares[i], &(void *){NULL}, bytes))
             return;

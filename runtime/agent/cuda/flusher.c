@@ -3,7 +3,9 @@
 #include "runtime/agent/cuda/buffers.h"
 #include "runtime/agent/cuda/devices.h"
 #include "runtime/agent/cuda/handover.h"
+#include "runtime/agent/cuda/locate.h"
 #include "runtime/agent/notice.h"
+#include "runtime/agent/pool.h"
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -17,6 +19,8 @@
 #define MILLISECOND INT64_C(1000000)
 #define PERIOD (100 * MILLISECOND)
 #define LONG_SILENCE (2000 * MILLISECOND)
+#define STALL (60000 * MILLISECOND)
+#define SHORT_STALL (300 * MILLISECOND)
 #define PATIENCE (2000 * MILLISECOND)
 
 enum phase {
@@ -29,7 +33,7 @@ static _Atomic int phase, flushing;
 static _Atomic pid_t owner; /* 0 until the thread runs */
 
 /* These belong to whichever thread flushes. */
-static int64_t started, last_heard, last_roll_call;
+static int64_t started, last_heard, last_roll_call, last_flowing;
 static bool devices_known, taken_over;
 
 /* Returns false if the word still has the value after that long. */
@@ -79,27 +83,58 @@ static bool call_roll(void)
     return true;
 }
 
+/* A kernel that does not finish hides everything in its buffer. A forced flush shows it and them, but it and
+ * the kernels queued behind it never get their times. So that waits for a long stall, or for a snapshot. */
+static bool should_force(void)
+{
+    static uint32_t served;
+    static int64_t asked;
+    uint32_t requests = pool_header() ? pool_header()->gpu_flush_requests : 0;
+    int64_t now = agent_now();
+    if (requests != served)
+        asked = now;
+    served = requests;
+    return now - last_flowing > (asked && now - asked < 2 * SHORT_STALL ? SHORT_STALL : STALL);
+}
+
+/* The first two roll calls show whether this CUPTI answers more than one. */
+static bool answers_roll_calls(void)
+{
+    uint64_t heard[3] = {0};
+    for (int i = 1; i < 3 && call_roll(); i++) {
+        cupti.flush(0);
+        heard[i] = buffers_counts().device_records;
+    }
+    return heard[1] && heard[2] > heard[1];
+}
+
 static void flush(bool last)
 {
     static struct buffer_counts before;
-    bool first = !devices_known && (devices_known = devices_describe());
+    static bool answers;
+    change(&flushing, true);
+    if (!devices_known && (devices_known = devices_describe()))
+        answers = answers_roll_calls();
+    bool forced = last || should_force();
     int64_t quiet_since = last_heard > last_roll_call ? last_heard : last_roll_call;
     struct buffer_counts at_roll_call = buffers_counts();
-    bool roll_called = (first || last || agent_now() - quiet_since > LONG_SILENCE) && call_roll();
-
-    change(&flushing, true);
-    CUptiResult result = cupti.flush(last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    bool roll_called = (forced || agent_now() - quiet_since > LONG_SILENCE) && call_roll();
+    CUptiResult result = cupti.flush(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     change(&flushing, false);
 
     struct buffer_counts now = buffers_counts();
     bool silent = now.requested == at_roll_call.requested && now.completed == at_roll_call.completed;
-    bool may_be_withheld = !last && now.requested != now.completed; /* behind an unfinished kernel */
+    bool may_be_withheld = !forced && now.requested != now.completed; /* behind an unfinished kernel */
     if (now.completed != before.completed)
         last_heard = agent_now();
+    if (now.completed != before.completed || !may_be_withheld)
+        last_flowing = agent_now();
     before = now;
     size_t dropped = 0;
+    /* Proton can start CUDA itself, and have CUPTI before the first roll call. */
     if (result == CUPTI_ERROR_INVALID_OPERATION ||
-        (roll_called && now.device_records && silent && !may_be_withheld))
+        (roll_called && silent && !may_be_withheld &&
+         (answers || (!now.completed && locate_is_mapped("/libproton")))))
         give_up();
     else if (!cupti.dropped_records(NULL, 0, &dropped) && dropped)
         notice_loss("cuda-trace", dropped, "records that CUPTI dropped for lack of buffer space");
@@ -151,7 +186,7 @@ void flusher_start(void)
 {
     pthread_t thread;
     sigset_t all, previous;
-    started = last_heard = agent_now();
+    started = last_heard = last_flowing = agent_now();
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     bool failed = pthread_create(&thread, NULL, run, NULL);

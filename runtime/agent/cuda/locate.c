@@ -125,6 +125,14 @@ static bool search_toolkits(candidate_visitor *visit)
     return false;
 }
 
+static bool search_bundled(candidate_visitor *visit)
+{
+    Dl_info agent;
+    char path[PATH_MAX];
+    return dladdr(search_bundled, &agent) && realpath(agent.dli_fname, path) &&
+           search(path, strrchr(path, '/') - path, "cupti/libcupti.so.*", "bundled with cprof", visit);
+}
+
 bool locate_candidates(const char *paths, candidate_visitor *visit)
 {
     auto_matches struct matches mapped = find_mapped("/libcupti", true);
@@ -132,7 +140,7 @@ bool locate_candidates(const char *paths, candidate_visitor *visit)
         if (visit(mapped.paths[i], "the job's own"))
             return true;
     return search_environments(visit) || search_toolkits(visit) ||
-           search_list(paths, NULL, "found on this machine", visit);
+           search_list(paths, NULL, "found on this machine", visit) || search_bundled(visit);
 }
 
 /* A lookup through a handle goes on into that module's dependencies. The agent exports no cuptiGetVersion. */
@@ -160,4 +168,39 @@ void *locate_for_caller(const void *address)
     }
     dlerror(); /* a failed lookup is not the job's */
     return handle;
+}
+
+/* The module stays referenced, so that the function cannot be unloaded. */
+static void *function_of_module(const char *path, const char *name)
+{
+    Dl_info found, agent;
+    void *module = dlopen(path, RTLD_LAZY | RTLD_NOLOAD), *function = module ? dlsym(module, name) : NULL;
+    if (function && dladdr(function, &found) && dladdr(function_of_module, &agent) &&
+        found.dli_fbase != agent.dli_fbase)
+        return function;
+    if (module)
+        dlclose(module);
+    return NULL;
+}
+
+/* The loader would have looked in the global scope first, and then among the caller's dependencies. */
+void *locate_function(const void *address, const char *name, const char *file)
+{
+    Dl_info caller;
+    void *function = dlsym(RTLD_NEXT, name);
+    if (!function && dladdr(address, &caller))
+        function = function_of_module(caller.dli_fname, name);
+    if (!function) {
+        auto_matches struct matches mapped = find_mapped(file, true);
+        for (size_t i = 0; i < mapped.count && !function; i++)
+            function = function_of_module(mapped.paths[i], name);
+    }
+    dlerror();
+    return function;
+}
+
+bool locate_is_mapped(const char *file)
+{
+    auto_matches struct matches mapped = find_mapped(file, true);
+    return mapped.count;
 }
