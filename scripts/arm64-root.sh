@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints a folder that holds Debian's arm64 packages, unpacked, making it first if need be:
+# Prints a folder that holds Debian's arm64 packages and their dependencies, unpacked, making it first if need be:
 #   arm64-root.sh NAME PACKAGE...
 # The machine's own list of architectures stays as it is.
 set -euo pipefail
@@ -16,7 +16,7 @@ if [ "$(cat "$folder/.packages" 2>/dev/null)" != "$*" ]; then
     echo "fetching from Debian, for arm64: $*" >&2
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
-    (cd "$work" && DEBIAN_ARCH=arm64 "$scripts/apt-fetch.sh" download "$@")
+    (cd "$work" && DEBIAN_ARCH=arm64 "$scripts/apt-fetch.sh" closure "$@")
     rm -rf "$folder"
     for package in "$work"/*.deb; do
         dpkg-deb --extract "$package" "$folder"

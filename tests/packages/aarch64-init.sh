@@ -1,0 +1,37 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# The first process of the emulated machine. It runs the jobs as uid 12345 and leaves their files on the
+# console, as a tarball in base64.
+libraries=/usr/lib/aarch64-linux-gnu
+export PATH=/tmp/bin:/busybox:/usr/bin HOME=/tmp
+export LD_LIBRARY_PATH=$libraries/blas:$libraries/lapack:$libraries/openblas-pthread
+
+if [ $$ != 1 ]; then
+    [ -d /job ] && cd /tmp || exit
+    head -c 100000 /job/install.run >cut.run
+    chmod +x cut.run
+    ./cut.run 2>cut.txt
+    /job/install.run --prefix=/tmp >install.txt
+    cprof doctor --json >doctor.json
+    cprof profile -o native /job/split cpu 2
+    cprof profile -o perf --mode cpu-sampling=perf --require cpu-sampling=perf /job/split cpu 2
+    cprof profile -o python python3 /job/split.py sleep 2
+    cprof profile -o train python3 /job/train.py --steps=2 2>train.txt
+    cprof stats --format json --report ops train.cprof >ops.json
+    exit
+fi
+
+/bin/busybox mkdir -p /proc /sys /tmp /busybox
+/bin/busybox --install -s /busybox
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs dev /dev
+mkdir /dev/shm
+chmod 1777 /tmp /dev/shm
+echo 'user:x:12345:12345::/tmp:/busybox/sh' >/etc/passwd
+su user -c /init
+cd /tmp || exit
+echo FILES-BEGIN
+tar -cz ./*.txt ./*.json ./*.cprof | base64
+echo FILES-END
+poweroff -f

@@ -1,0 +1,92 @@
+"""The aarch64 install.run, on Debian's arm64 kernel, Python and PyTorch under qemu's emulation.
+
+The reports are read here, by this machine's cprof.
+"""
+
+import base64
+import io
+import json
+import re
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+from support.making import make
+from support.product import ROOT, VERSION, Report
+
+pytestmark = pytest.mark.slow
+
+
+def arm64_root(*arguments):
+    return subprocess.check_output([ROOT / "scripts/arm64-root.sh", *arguments], text=True).strip()
+
+
+def pack(folder, out):
+    unused = r"-path ./usr/include -o -path ./usr/share -o -path ./usr/lib/gcc -o -name '*.a'"
+    command = rf"find . \( {unused} \) -prune -o -print | cpio --quiet -o -H newc -R 0:0"
+    subprocess.run(command, shell=True, cwd=folder, stdout=out, check=True)
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    work = tmp_path_factory.mktemp("aarch64")
+    make("dist-aarch64", f"DIST={work}")
+    job = work / "root/job"
+    job.mkdir(parents=True)
+    shutil.copy(ROOT / "tests/packages/aarch64-init.sh", work / "root/init")
+    for path in (work / "aarch64/install.run", ROOT / "examples/train.py", ROOT / "tests/programs/split.py"):
+        shutil.copy(path, job)
+    compiler = ["aarch64-linux-gnu-gcc", "-O2", "-o", job / "split", ROOT / "tests/programs/split.c"]
+    subprocess.run(compiler, check=True)
+    subprocess.run(["chmod", "-R", "a+rX", work / "root"], check=True)
+    with open(work / "initrd", "wb") as initrd:
+        pack(arm64_root("system", "busybox-static", "python3-torch"), initrd)
+        pack(work / "root", initrd)
+
+    (kernel,) = (ROOT / arm64_root("kernel", "linux-image-cloud-arm64")).glob("boot/vmlinuz-*")
+    machine = "-M virt -cpu neoverse-n1 -smp 2 -m 4G -nic none -nographic -no-reboot".split()
+    # For the emulated kernel only: Debian's default of 3 would leave the perf modes untried.
+    settings = "quiet panic=-1 sysctl.kernel.perf_event_paranoid=2"
+    boot = ["-kernel", kernel, "-initrd", work / "initrd", "-append", settings]
+    console = subprocess.check_output(
+        ["qemu-system-aarch64", *machine, *boot], stdin=subprocess.DEVNULL, timeout=3000
+    ).decode(errors="replace")
+    (work / "initrd").unlink()
+    before, _, files = console.partition("FILES-BEGIN")
+    print(before)
+    with tarfile.open(fileobj=io.BytesIO(base64.b64decode(files.partition("FILES-END")[0]))) as tarball:
+        tarball.extractall(work, filter="data")
+    return work
+
+
+def test_it_installs_and_a_cut_download_says_so(results):
+    assert f"Installed cprof {VERSION}" in (results / "install.txt").read_text()
+    assert "this file is incomplete" in (results / "cut.txt").read_text()
+
+
+def test_doctor_finds_the_best_modes(results):
+    modes = {row["id"]: row["mode"] for row in json.loads((results / "doctor.json").read_text())["decisions"]}
+    best = {"cpu-sampling": "timer", "context-switches": "perf", "python-stacks": "on", "nvtx": "on"}
+    assert best.items() <= modes.items()
+
+
+@pytest.mark.parametrize("name", ["native", "perf"])
+def test_native_stacks(results, cprof, name):
+    cpu = Report(cprof, results / f"{name}.cprof").by_name("cpu")
+    assert cpu["heavy"]["total_ns"] == pytest.approx(1.5e9, rel=0.2)
+    assert cpu["light"]["total_ns"] == pytest.approx(0.5e9, rel=0.2)
+    assert cpu["main"]["total_ns"] == pytest.approx(2e9, rel=0.2)
+
+
+def test_python_stacks(results, cprof):
+    python = Report(cprof, results / "python.cprof").by_name("python")
+    assert python["rest"]["total_ns"] == pytest.approx(1e9, rel=0.3)
+    assert python["spin"]["total_ns"] == pytest.approx(1e9, rel=0.3)
+
+
+def test_pytorch(results, cprof):
+    report = Report(cprof, results / "train.cprof")
+    assert report.by_name("ops")["aten::conv2d"]["count"] == 3 * 2
+    assert re.search(r"aten::\w+", (results / "train.txt").read_text())
+    assert json.loads((results / "ops.json").read_text()) == report.table("ops")
