@@ -3,6 +3,7 @@
 #include "analysis/fold.h"
 #include "analysis/thread_time.h"
 #include "base/clock.h"
+#include "base/guess.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -16,6 +17,11 @@ static const struct filter definitions[FILTER_COUNT] = {
     [FILTER_SUSPECT_TIMESTAMPS] = {"suspect-timestamps", "events whose times cannot be right",
                                    .on_by_default = true},
 };
+
+const char *filter_name(enum filter_id filter)
+{
+    return definitions[filter].id;
+}
 
 static void read_defaults(struct view *view)
 {
@@ -159,7 +165,11 @@ int view_set_filter(struct view *view, const char *setting, struct error *error)
     for (int id = 0; id < FILTER_COUNT; id++)
         buffer_format(&ids, "%s%s", id ? ", " : "", view->filters[id].id);
     auto_free char *known = buffer_take(&ids);
-    return error_set(error, "there is no filter '%.*s'; there are %s", (int)length, setting, known);
+    auto_free char *typed = xstrndup(setting, length);
+    struct guess guess = {.typed = typed};
+    for (int id = 0; id < FILTER_COUNT; id++)
+        guess_offer(&guess, filter_name(id));
+    return error_set(error, "there is no filter '%s'%s; there are %s", typed, guess_hint(&guess).text, known);
 }
 
 int64_t view_start(const struct view *view)

@@ -29,6 +29,8 @@ struct view {
     int64_t from, to;      /* without a range, far beyond either end of the run */
 };
 
+const char *filter_name(enum filter_id filter);
+
 /* Marks the trace's events, and shows the whole of it through the default filters. */
 void view_open(struct view *view, struct trace *trace);
 void view_close(struct view *view);

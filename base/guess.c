@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -47,4 +48,12 @@ void guess_offer(struct guess *guess, const char *word)
         guess->best = word;
         guess->distance = distance;
     }
+}
+
+struct hint guess_hint(const struct guess *guess)
+{
+    struct hint hint = {""};
+    if (guess->best)
+        snprintf(hint.text, sizeof hint.text, " (did you mean '%s'?)", guess->best);
+    return hint;
 }

@@ -9,3 +9,10 @@ struct guess {
 
 /* Start from {.typed = word} and offer every right word. The first of equally close ones wins. */
 void guess_offer(struct guess *guess, const char *word);
+
+struct hint {
+    char text[64];
+};
+
+/* " (did you mean 'WORD'?)", or nothing. */
+struct hint guess_hint(const struct guess *guess);

@@ -35,7 +35,7 @@ static int no_such_command(const char *name)
     guess_offer(&guess, "--generate");
     guess_offer(&guess, "--help");
     if (guess.best)
-        return command_fail(EXIT_USAGE, "there is no command '%s' (did you mean '%s'?)", name, guess.best);
+        return command_fail(EXIT_USAGE, "there is no command '%s'%s", name, guess_hint(&guess).text);
     if (name[0] == '-')
         return command_fail(EXIT_USAGE, "a command must come before %s; see 'cprof --help'", name);
     if (text_ends(name, ".cprof"))

@@ -1,6 +1,7 @@
 /* cprof stats: a report's summary, or its tables. */
 #include "analysis/print.h"
 #include "analysis/words.h"
+#include "base/guess.h"
 #include "base/memory.h"
 #include "cli/selection.h"
 #include "cli/summary.h"
@@ -44,10 +45,14 @@ static int choose_tables(const struct settings *settings, const char *format, ki
         if ((*array_push(kinds) = table_kind_find(*name)))
             continue;
         buffer known = {0};
-        for (const struct table_kind *const *kind = table_kinds; *kind; kind++)
+        struct guess guess = {.typed = *name};
+        for (const struct table_kind *const *kind = table_kinds; *kind; kind++) {
             buffer_format(&known, "%s%s", known.count ? ", " : "", (*kind)->name);
+            guess_offer(&guess, (*kind)->name);
+        }
         auto_free char *names = buffer_take(&known);
-        return command_fail(EXIT_USAGE, "there is no table '%s'; there are %s", *name, names);
+        return command_fail(EXIT_USAGE, "there is no table '%s'%s; there are %s", *name,
+                            guess_hint(&guess).text, names);
     }
     if (text_equal(format, "csv") && kinds->count != 1)
         return command_fail(EXIT_USAGE, "CSV holds one table; name it with --report");

@@ -1,4 +1,5 @@
 /* What the user asks of the planner, and whether they got it. */
+#include "base/guess.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "compat/plan.h"
@@ -11,7 +12,10 @@ static int parse_setting(const char *setting, const char **mode, struct error *e
     int index = ladder_find(id);
     *mode = NULL;
     if (index < 0) {
-        error_set(error, "there is no ID '%s'; there are", id);
+        struct guess guess = {.typed = id};
+        for (int i = 0; i < LADDER_COUNT; i++)
+            guess_offer(&guess, ladders[i].id);
+        error_set(error, "there is no ID '%s'%s; there are", id, guess_hint(&guess).text);
         for (int i = 0; i < LADDER_COUNT; i++) {
             size_t used = strlen(error->text);
             snprintf(error->text + used, sizeof error->text - used, "%s %s", i ? "," : "", ladders[i].id);

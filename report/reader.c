@@ -1,6 +1,7 @@
 #include "report/reader.h"
 
 #include "base/memory.h"
+#include "base/progress.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -13,6 +14,7 @@ struct report_reader {
     struct archive *archive;
     buffer member;
     struct block block;
+    int64_t position; /* in the file */
     bool complete;
 };
 
@@ -68,6 +70,8 @@ struct report_reader *report_open(const char *path, cJSON **manifest, struct err
     archive_read_support_format_tar(reader->archive);
     archive_read_support_filter_gzip(reader->archive);
     reader->fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    progress_begin("reading the report", fstat(reader->fd, &status) == 0 ? status.st_size : 0);
     *manifest = read_manifest(reader, path, error);
     if (*manifest)
         return reader;
@@ -110,6 +114,10 @@ struct block *report_next(struct report_reader *reader, report_problem *problem,
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
             return NULL;
 
+        int64_t position = archive_filter_bytes(reader->archive, -1);
+        progress_advance(position - reader->position);
+        reader->position = position;
+
         const char *name = name_of(entry);
         if (text_equal(name, REPORT_END)) {
             reader->complete = true;
@@ -130,6 +138,7 @@ bool report_is_complete(const struct report_reader *reader)
 
 void report_reader_free(struct report_reader *reader)
 {
+    progress_end();
     archive_read_free(reader->archive);
     cleanup_close(&reader->fd);
     array_free(&reader->member);

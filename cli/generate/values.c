@@ -1,5 +1,6 @@
 #include "cli/generate/values.h"
 
+#include "analysis/table.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "compat/ladder.h"
@@ -27,12 +28,26 @@ static void add_requirements(buffer *words)
     add_modes(words);
 }
 
+static void add_tables(buffer *words)
+{
+    for (const struct table_kind *const *kind = table_kinds; *kind; kind++)
+        buffer_format(words, " %s", (*kind)->name);
+}
+
+static void add_filters(buffer *words)
+{
+    for (int filter = 0; filter < FILTER_COUNT; filter++)
+        buffer_format(words, " %s=on %s=off", filter_name(filter), filter_name(filter));
+}
+
 static const struct {
     const char *value;
     void (*add)(buffer *words);
 } vocabularies[] = {
     {"ID=MODE", add_modes},
     {"ID[=MODE]", add_requirements},
+    {"TABLE", add_tables},
+    {"ID=on|off", add_filters},
 };
 
 char *value_choices(const struct option_spec *option)

@@ -57,6 +57,10 @@ def press_tab(request, installed, tmp_path_factory):
         ("doctor --timeout unus", "doctor --timeout unus"),
         ("doctor --mode cpu-sampling=t", "doctor --mode cpu-sampling=timer"),
         ("doctor --mode=nvtx=off,torch-ops=r", "doctor --mode=nvtx=off,torch-ops=record-function"),
+        ("stats unus", "stats unusual.cprof"),
+        ("stats -r proc", "stats -r processes"),
+        ("stats unusual.cprof --format j", "stats unusual.cprof --format json"),
+        ("stats --filter startup=of", "stats --filter startup=off"),
     ],
 )
 def test_tab(press_tab, typed, completed):

@@ -2,6 +2,7 @@
 
 import pytest
 from support.installing import install
+from support.synthetic import MS, Synthetic
 
 
 @pytest.mark.parametrize(
@@ -21,6 +22,8 @@ from support.installing import install
         (["doctor", "-all"], "did you mean --all?"),
         (["doctor", "--seccomp_profile=x"], "did you mean --seccomp-profile?"),
         (["doctor", "--req", "nvtx"], "did you mean --require?"),
+        (["doctor", "--mode", "cpu_sampling=off"], "did you mean 'cpu-sampling'?"),
+        (["stats", "-r", "proceses", "run.cprof"], "did you mean 'processes'?"),
         (["doctor", "--banana"], "doctor has no option --banana; see"),
         (["doctor", "--" + "x" * 5000], "doctor has no option --xxx"),
     ],
@@ -29,6 +32,13 @@ def test_the_command(cprof, arguments, advice):
     done = cprof.run(*arguments, status=2)
     assert advice in done.stderr
     assert done.stdout == ""
+
+
+def test_a_filter(cprof):
+    report = Synthetic(MS).write(cprof)
+    assert (
+        "did you mean 'startup'?" in cprof.run("stats", "--filter=start-up=on", report.path, status=2).stderr
+    )
 
 
 def test_the_installer():
