@@ -207,7 +207,12 @@ struct wire_module {
 };
 
 enum {
-    WIRE_REGISTERS = 17, /* in DWARF's order; the last is the program counter */
+/* In DWARF's order; the last is the program counter. */
+#ifdef __aarch64__
+    WIRE_REGISTERS = 33,
+#else
+    WIRE_REGISTERS = 17,
+#endif
     WIRE_MAX_STACK = 64 << 10,
     WIRE_FRAME_SLOTS = 1024, /* of each thread */
 };

@@ -21,7 +21,8 @@ void stacks_mapping(struct recorder *recorder, struct process *process, int64_t 
 void stacks_read_maps(struct recorder *recorder, struct process *process);
 
 /* Unwinds a private copy of `sample->record.size` bytes, whose content need not be trusted, and adds its row
- * with these `enum sample_use` flags. A thread's samples must come in order. Returns the stack's id. */
+ * with these `enum sample_use` flags, unless they are 0. A thread's samples must come in order. Returns the
+ * stack's id. */
 uint32_t stacks_sample(struct recorder *recorder, struct thread *thread, const struct wire_sample *sample,
                        uint32_t use);
 

@@ -1,0 +1,152 @@
+#include "runtime/cpython/frames.h"
+
+#include <string.h>
+
+enum {
+    FIRST_SHIM_OWNER = 3, /* from 3.12 on, each call of the evaluator pushes a frame that runs no code */
+    POINTER_TAGS = 3,
+};
+
+static uint64_t word_at(const unsigned char *head, uint32_t offset)
+{
+    uint64_t word;
+    memcpy(&word, head + offset, sizeof word);
+    return word;
+}
+
+static void go_to(struct cpython_walk *walk, uint64_t address)
+{
+    walk->address = address;
+    if (address && (++walk->steps > 2 * CPYTHON_MAX_DEPTH ||
+                    !walk->memory->read(walk->memory, address, walk->head, walk->python->frame_size))) {
+        walk->address = 0;
+        walk->broken = true;
+    }
+}
+
+static bool at_shim(const struct cpython_walk *walk)
+{
+    uint32_t owner = walk->python->at.owner;
+    return walk->address && owner && walk->head[owner] >= FIRST_SHIM_OWNER;
+}
+
+void cpython_walk_start(struct cpython_walk *walk, const struct cpython *python,
+                        struct cpython_memory *memory, uint64_t thread_state)
+{
+    *walk = (struct cpython_walk){.python = python, .memory = memory};
+    uint64_t holder =
+        python->at.c_frame ? cpython_word(memory, thread_state + python->at.c_frame) : thread_state;
+    go_to(walk, holder ? cpython_word(memory, holder + python->at.top_frame) : 0);
+}
+
+static int32_t position_of(const struct cpython_walk *walk, uint64_t code, const unsigned char *code_head)
+{
+    const struct cpython *python = walk->python;
+    uint64_t position = word_at(walk->head, python->at.position);
+    if (python->minor <= 10)
+        return (int32_t)(python->minor == 10 ? position * 2 : position);
+    uint64_t bytecode = code + python->at.bytecode;
+    /* A free-threaded 3.14 gives each thread a copy: a count, then the pointers. */
+    uint32_t copy = python->at.bytecode_copies ? word_at(walk->head, python->at.bytecode_copy) : 0;
+    if (copy)
+        bytecode =
+            cpython_word(walk->memory, word_at(code_head, python->at.bytecode_copies) + 8 + copy * 8UL);
+    return (int32_t)(position - bytecode);
+}
+
+/* Generated code reuses addresses, those of its strings too, so the name's hash takes part. */
+static uint64_t identity_of(const struct cpython_walk *walk, uint64_t code, const struct cpython_frame *frame)
+{
+    uint64_t name_hash = cpython_word(walk->memory, frame->name + walk->python->at.text_length + 8);
+    const uint64_t parts[] = {code,        frame->name,       name_hash,
+                              frame->file, frame->line_table, frame->first_line};
+    uint64_t identity = 0;
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        identity = (identity ^ parts[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        identity ^= identity >> 32;
+    }
+    return identity ? identity : 1;
+}
+
+static bool read_code(struct cpython_walk *walk, struct cpython_frame *frame)
+{
+    const struct cpython *python = walk->python;
+    unsigned char head[CPYTHON_MAX_HEAD];
+    uint64_t code = word_at(walk->head, python->at.code) & ~(uint64_t)POINTER_TAGS;
+    if (!walk->memory->read(walk->memory, code, head, python->code_size) ||
+        word_at(head, python->at.type) != python->code_type)
+        return false;
+    *frame = (struct cpython_frame){
+        .name = word_at(head, python->at.name),
+        .file = word_at(head, python->at.file),
+        .line_table = word_at(head, python->at.line_table),
+        .first_line = (int32_t)word_at(head, python->at.first_line),
+        .position = position_of(walk, code, head),
+    };
+    frame->identity = identity_of(walk, code, frame);
+    return true;
+}
+
+bool cpython_walk_next(struct cpython_walk *walk, struct cpython_frame *frame)
+{
+    const struct cpython_layout *at = &walk->python->at;
+    while (walk->address) {
+        bool is_shim = at_shim(walk);
+        if (!is_shim && !read_code(walk, frame)) {
+            walk->address = 0;
+            walk->broken = true;
+            return false;
+        }
+        bool flagged = at->is_entry && walk->head[at->is_entry];
+        go_to(walk, word_at(walk->head, at->caller));
+        /* The frame that checks what __init__ returns has one string for both. */
+        if (is_shim || (walk->python->minor >= 13 && frame->name == frame->file))
+            continue;
+        frame->is_entry = walk->python->minor <= 10 || flagged || at_shim(walk);
+        return true;
+    }
+    return false;
+}
+
+static size_t encode_utf8(uint32_t point, char *to)
+{
+    if (!point || point > 0x10ffff || (point >= 0xd800 && point <= 0xdfff))
+        point = 0xfffd;
+    if (point < 0x80) {
+        *to = (char)point;
+        return 1;
+    }
+    size_t length = point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
+    for (size_t i = length - 1; i > 0; i--, point >>= 6)
+        to[i] = (char)(0x80 | (point & 0x3f));
+    to[0] = (char)(0xf00 >> length | point);
+    return length;
+}
+
+size_t cpython_text(const struct cpython *python, struct cpython_memory *memory, uint64_t object,
+                    char to[CPYTHON_MAX_TEXT])
+{
+    const struct cpython_layout *at = &python->at;
+    uint64_t count = cpython_word(memory, object + at->text_length);
+    uint64_t state = cpython_word(memory, object + at->text_state) >> at->text_kind_bit;
+    size_t width = state & 7, length = 0;
+    bool compact = state & 8, ascii = state & 16;
+    uint64_t data = object + (ascii && compact ? at->ascii_data : at->wide_data);
+    if (!compact) /* an instance of a subclass of str */
+        data = cpython_word(memory, data);
+    unsigned char piece[64];
+    bool valid = width == 1 || width == 2 || width == 4;
+    for (uint64_t i = 0; valid && i < count && length + 4 < CPYTHON_MAX_TEXT; i++) {
+        size_t within = i * width % sizeof piece;
+        size_t wanted = count - i < sizeof piece / width ? (count - i) * width : sizeof piece;
+        if (!within && !memory->read(memory, data + i * width, piece, wanted))
+            break;
+        uint32_t point = 0;
+        memcpy(&point, piece + within, width);
+        length += encode_utf8(point, to + length);
+    }
+    if (!length)
+        to[length++] = '?';
+    to[length] = '\0';
+    return length;
+}

@@ -1,0 +1,129 @@
+#include "runtime/supervisor/stacks/namer.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "runtime/supervisor/stacks/symbols.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
+
+/* A batch costs one pass over each table, however many names it asks for. */
+#define BATCH_TIME (200 * MILLISECOND)
+#define DEMANGLER_STACK (32 << 20)
+
+struct batch {
+    struct elf_file file;
+    char *path;
+    enum frame_kind kind;
+    ARRAY(struct symbol_query) queries;
+};
+
+struct namer {
+    struct report_writer *writer;
+    pthread_t thread;
+    bool has_thread;
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t changed;
+    struct map batches; /* by the binary's id */
+    bool finishing;
+};
+
+static void name_batches(struct report_writer *writer, struct map *batches)
+{
+    map_each (entry, batches) {
+        struct batch *batch = entry->pointer;
+        symbols_find(&batch->file, batch->path, batch->queries.items, batch->queries.count);
+        struct frame_row row = {.kind = batch->kind, .file = report_string(writer, batch->path)};
+        array_each (query, &batch->queries) {
+            auto_free char *name =
+                query->name ?: text_format("%s+0x%" PRIx64, text_basename(batch->path), query->address);
+            row.id = query->frame;
+            row.name = report_string(writer, name);
+            report_add(writer, TABLE_FRAMES, &row);
+        }
+        elf_file_close(&batch->file);
+        array_free(&batch->queries);
+        free(batch->path);
+        free(batch);
+    }
+    map_free(batches);
+}
+
+static void *run(void *argument)
+{
+    struct namer *namer = argument;
+    pthread_mutex_lock(&namer->lock);
+    while (!namer->finishing) {
+        if (!namer->batches.count) {
+            pthread_cond_wait(&namer->changed, &namer->lock);
+            continue;
+        }
+        struct map batches = namer->batches;
+        namer->batches = (struct map){0};
+        pthread_mutex_unlock(&namer->lock);
+        name_batches(namer->writer, &batches);
+        pthread_mutex_lock(&namer->lock);
+        struct timespec next = clock_timespec(clock_now() + BATCH_TIME);
+        while (!namer->finishing &&
+               pthread_cond_clockwait(&namer->changed, &namer->lock, CLOCK_MONOTONIC, &next) == 0)
+            continue;
+    }
+    pthread_mutex_unlock(&namer->lock);
+    return NULL;
+}
+
+struct namer *namer_start(struct report_writer *writer)
+{
+    struct namer *namer = xcalloc(1, sizeof *namer);
+    namer->writer = writer;
+    pthread_mutex_init(&namer->lock, NULL);
+    pthread_cond_init(&namer->changed, NULL);
+    return namer;
+}
+
+/* Not before it is needed: the job has been forked by then. */
+static bool start_thread(struct namer *namer)
+{
+    pthread_attr_t attributes;
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, DEMANGLER_STACK);
+    pthread_attr_setsigmask_np(&attributes, &all);
+    bool started = pthread_create(&namer->thread, &attributes, run, namer) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+void namer_request(struct namer *namer, const struct binary *binary, uint64_t address, uint32_t frame)
+{
+    pthread_mutex_lock(&namer->lock);
+    if (!namer->batches.count)
+        pthread_cond_signal(&namer->changed);
+    struct map_entry *entry = map_at(&namer->batches, binary->id);
+    struct batch *batch = entry->pointer;
+    if (!batch) {
+        batch = entry->pointer = xcalloc(1, sizeof *batch);
+        *batch = (struct batch){.path = xstrdup(binary->path), .kind = binary->kind};
+        elf_file_duplicate(&batch->file, &binary->file);
+    }
+    *array_push(&batch->queries) = (struct symbol_query){.address = address, .frame = frame};
+    pthread_mutex_unlock(&namer->lock);
+    /* At the container's limit of tasks, the caller does the work. */
+    if (!namer->has_thread && !(namer->has_thread = start_thread(namer)))
+        name_batches(namer->writer, &namer->batches);
+}
+
+void namer_finish(struct namer *namer)
+{
+    pthread_mutex_lock(&namer->lock);
+    namer->finishing = true;
+    pthread_cond_signal(&namer->changed);
+    pthread_mutex_unlock(&namer->lock);
+    if (namer->has_thread)
+        pthread_join(namer->thread, NULL);
+    name_batches(namer->writer, &namer->batches);
+    free(namer);
+}

@@ -1,0 +1,183 @@
+#include "runtime/supervisor/stacks/space.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "runtime/supervisor/stacks/maps.h"
+
+/* Reading the maps holds a lock that the job's own mmap needs. */
+#define SHORTEST_PAUSE (20 * MILLISECOND)
+#define LONGEST_PAUSE SECOND
+
+enum {
+    MAX_CURRENT = 1 << 16,
+    MAX_REPLACED = 512,
+};
+
+static size_t first_ending_after(const struct space *space, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = space->current.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (space->current.items[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void release(struct space *space, const struct module *module)
+{
+    if (module->binary)
+        shelf_put_back(space->shelf, module->binary);
+}
+
+static void retire(struct space *space, size_t index, int64_t time)
+{
+    if (space->replaced.count == MAX_REPLACED) {
+        release(space, &space->replaced.items[0]);
+        array_remove(&space->replaced, 0);
+    }
+    struct module *module = array_push(&space->replaced);
+    *module = space->current.items[index];
+    module->until = time;
+    array_remove(&space->current, index);
+}
+
+static void insert(struct space *space, struct module module)
+{
+    if (module.start >= module.end || space->current.count == MAX_CURRENT) {
+        release(space, &module);
+        return;
+    }
+    size_t at = first_ending_after(space, module.start);
+    while (at < space->current.count && space->current.items[at].start < module.end)
+        retire(space, at, module.from);
+    array_push(&space->current);
+    memmove(space->current.items + at + 1, space->current.items + at,
+            (space->current.count - 1 - at) * sizeof module);
+    space->current.items[at] = module;
+}
+
+/* What the kernel calls the file at an address, which holds wherever the job has moved to since. */
+static char *mapped_path(uint32_t pid, uint64_t address)
+{
+    auto_free char *text = file_readf("/proc/%u/maps", pid);
+    struct mapping mapping;
+    for (char *rest = text; maps_next(&rest, &mapping);)
+        if (mapping.start <= address && address < mapping.end && *mapping.path == '/')
+            return xstrdup(mapping.path);
+    return NULL;
+}
+
+void space_add_module(struct space *space, const struct wire_module *record)
+{
+    struct build_id id = {.length = record->build_id_length <= sizeof id.bytes ? record->build_id_length : 0};
+    memcpy(id.bytes, record->build_id, id.length);
+    const char *path = text_starts(record->path, "linux-vdso") ? VDSO_PATH : record->path;
+    struct binary *binary = shelf_take(space->shelf, space->pid, path, &id);
+    auto_free char *other =
+        binary->is_missing && *path != '/' ? mapped_path(space->pid, record->start) : NULL;
+    if (other) {
+        shelf_put_back(space->shelf, binary);
+        binary = shelf_take(space->shelf, space->pid, other, &id);
+    }
+    insert(space, (struct module){record->start, record->end, record->bias, record->time, 0, binary});
+}
+
+static bool names_binary(const char *path)
+{
+    return text_equal(path, VDSO_PATH) ||
+           (*path == '/' && !text_starts(path, "//anon") && !text_starts(path, "/dev/zero"));
+}
+
+void space_add_mapping(struct space *space, int64_t time, uint64_t start, uint64_t end, uint64_t offset,
+                       const char *path)
+{
+    struct module module = {.start = start, .end = end, .from = time};
+    if (names_binary(path)) {
+        module.binary = shelf_take(space->shelf, space->pid, path, &(struct build_id){0});
+        module.bias = binary_bias(module.binary, start, text_equal(path, VDSO_PATH) ? 0 : offset);
+    }
+    insert(space, module);
+}
+
+static bool is_known(const struct space *space, const struct mapping *mapping)
+{
+    for (size_t at = first_ending_after(space, mapping->start);
+         at < space->current.count && space->current.items[at].start < mapping->end; at++) {
+        const struct module *module = &space->current.items[at];
+        if (module->binary ||
+            (module->start <= mapping->start && module->end >= mapping->end && !names_binary(mapping->path)))
+            return true;
+    }
+    return false;
+}
+
+void space_scan(struct space *space)
+{
+    auto_free char *text = file_readf("/proc/%u/maps", space->pid);
+    struct mapping mapping;
+    bool found_binary = false;
+    for (char *rest = text; maps_next(&rest, &mapping);) {
+        if (!mapping.is_executable || is_known(space, &mapping))
+            continue;
+        space_add_mapping(space, 0, mapping.start, mapping.end, mapping.offset, mapping.path);
+        found_binary |= names_binary(mapping.path);
+    }
+    space->scan_pause = found_binary ? 0 : 2 * space->scan_pause + SHORTEST_PAUSE;
+    if (space->scan_pause > LONGEST_PAUSE)
+        space->scan_pause = LONGEST_PAUSE;
+    space->next_scan = clock_now() + space->scan_pause;
+}
+
+void space_restart(struct space *space, const struct space *parent)
+{
+    int64_t now = clock_now();
+    while (space->current.count)
+        retire(space, space->current.count - 1, now);
+    space->next_scan = space->scan_pause = 0;
+    if (!parent || parent == space)
+        return;
+    array_each (module, &parent->current) {
+        *array_push(&space->current) = *module;
+        if (module->binary)
+            module->binary->users++;
+    }
+}
+
+static const struct module *find_known(const struct space *space, uint64_t address, int64_t time)
+{
+    size_t at = first_ending_after(space, address);
+    const struct module *current = at < space->current.count && space->current.items[at].start <= address
+                                       ? &space->current.items[at]
+                                       : NULL;
+    if (current && current->from <= time)
+        return current;
+    array_each (module, &space->replaced)
+        if (module->start <= address && address < module->end && time < module->until)
+            return module;
+    /* A library runs its resolvers before the agent hears of it. */
+    return current;
+}
+
+const struct module *space_find(struct space *space, uint64_t address, int64_t time)
+{
+    const struct module *module = find_known(space, address, time);
+    if (module || clock_now() < space->next_scan)
+        return module;
+    space_scan(space);
+    return find_known(space, address, time);
+}
+
+void space_free(struct space *space)
+{
+    array_each (module, &space->current)
+        release(space, module);
+    array_each (module, &space->replaced)
+        release(space, module);
+    array_free(&space->current);
+    array_free(&space->replaced);
+}

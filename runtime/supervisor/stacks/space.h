@@ -1,0 +1,30 @@
+/* Which binary lay at an address of one process at some time. A zeroed space with its first two fields set is
+ * empty. */
+#pragma once
+
+#include "runtime/supervisor/stacks/shelf.h"
+
+struct module {
+    uint64_t start, end, bias;
+    int64_t from, until;
+    struct binary *binary; /* NULL for code that the job generated */
+};
+
+struct space {
+    struct shelf *shelf;
+    uint32_t pid;
+    ARRAY(struct module) current;  /* in order of address */
+    ARRAY(struct module) replaced; /* for samples that are still on their way */
+    int64_t next_scan, scan_pause;
+};
+
+void space_add_module(struct space *space, const struct wire_module *record);
+void space_add_mapping(struct space *space, int64_t time, uint64_t start, uint64_t end, uint64_t offset,
+                       const char *path);
+/* Adds what /proc shows where no binary is known. */
+void space_scan(struct space *space);
+/* After an exec, or a fork of `parent`. */
+void space_restart(struct space *space, const struct space *parent);
+/* Scans, now and then, when it finds nothing. The module is valid until the next call. */
+const struct module *space_find(struct space *space, uint64_t address, int64_t time);
+void space_free(struct space *space);

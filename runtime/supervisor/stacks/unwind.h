@@ -1,0 +1,17 @@
+/* From registers and a copy of the stack to native frames. */
+#pragma once
+
+#include "runtime/supervisor/stacks/merge.h"
+#include "runtime/supervisor/stacks/space.h"
+
+struct unwinder {
+    struct tree *tree;
+    struct namer *namer;
+    struct cached_site *cache;
+};
+
+void unwinder_init(struct unwinder *unwinder, struct tree *tree);
+void unwind(struct unwinder *unwinder, struct space *space, struct cursor *cursor, int64_t time,
+            struct chain *native);
+/* Waits for the last names. */
+void unwinder_free(struct unwinder *unwinder);
