@@ -8,6 +8,8 @@ struct watcher;
 
 /* Before the job is forked. The header has the sample period, and is where the stride is set. */
 struct watcher *watch_start(struct recorder *recorder, const struct plan *plan, struct wire_header *header);
+/* Also records the network's counters. */
+void watch_nics(struct watcher *watcher);
 /* The job's first process exists, and waits to exec. `agent_can_enter` is false for a static program. */
 void watch_attach(struct watcher *watcher, struct process *root, bool agent_can_enter);
 /* Does what is due for recorder->live, and returns when to call again. Marks threads LIFE_ENDED. */
@@ -17,6 +19,8 @@ int64_t watch_poll(struct watcher *watcher, int64_t now);
 void watch_new_image(struct watcher *watcher, struct process *process);
 /* An agent's sample has arrived. */
 void watch_sampled(struct watcher *watcher, struct thread *thread, const struct wire_sample *sample);
+/* The process's agent cannot sample it, and has recorded why. */
+void watch_timer_lost(struct watcher *watcher, struct process *process, const char *reason);
 /* Each comes just before the thread or process is retired, and frees its `watch`. */
 void watch_end_thread(struct watcher *watcher, struct thread *thread);
 void watch_end_process(struct watcher *watcher, struct process *process);

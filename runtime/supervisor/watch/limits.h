@@ -1,0 +1,22 @@
+/* The container's limits and its use of them, and each process's memory and I/O, as counter rows. */
+#pragma once
+
+#include "base/cgroup.h"
+#include "runtime/supervisor/watch/counter.h"
+
+struct limits {
+    struct cgroup cgroup;
+    struct cgroup_reading before; /* the job is not to blame for what the group did earlier */
+    struct counter quota, throttled, throttled_periods, memory, memory_limit, oom_kills, shm, shm_size;
+};
+
+struct process_usage {
+    struct counter resident, read, written;
+};
+
+void limits_open(struct limits *limits);
+void limits_record(struct limits *limits, struct report_writer *writer, int64_t now);
+void limits_close(struct limits *limits);
+
+void limits_record_process(struct process_usage *usage, struct report_writer *writer, uint32_t pid,
+                           uint32_t main_thread, int64_t now);

@@ -1,0 +1,133 @@
+/* Python wall time that no timer sees: a thread's stack, read from outside while it waits.
+ *
+ * The ledger says how long a thread was in each state, and a look at the thread only says where. So the
+ * totals stay right however late the looks come. Time is owed until the thread is next seen in that state. */
+#include "runtime/supervisor/watch/watcher.h"
+
+#include "base/clock.h"
+#include "runtime/supervisor/stacks/stacks.h"
+
+#include <errno.h>
+
+#define LONGEST_ROW (900 * MILLISECOND)
+#define LEAST_RUNNABLE (2 * MILLISECOND) /* less is not worth reading a stack for */
+#define MOST_OWED (100 * MILLISECOND)
+
+static bool is_asleep(enum thread_state state)
+{
+    return state == STATE_BLOCKED || state == STATE_GIL;
+}
+
+static void flush(struct watcher *watcher, struct thread_watch *watch)
+{
+    if (watch->open_row.event.duration)
+        report_add(watcher->recorder->writer, TABLE_SAMPLES, &watch->open_row);
+    watch->open_row.event.duration = 0;
+}
+
+/* Gives one part in `parts` of the time owed to a state a stack. With none, the time is dropped. */
+static void pay(struct watcher *watcher, struct thread *thread, uint32_t stack, enum thread_state state,
+                int parts)
+{
+    struct thread_watch *watch = thread->watch;
+    const struct spent *settled = &watch->ledger.settled;
+    int64_t *placed = &watch->placed.blocked, total = settled->blocked;
+    if (!is_asleep(state)) {
+        placed = state == STATE_RUNNING ? &watch->placed.running : &watch->placed.runnable;
+        total = state == STATE_RUNNING ? settled->running : settled->runnable;
+    }
+    int64_t start = watch->ledger.origin + spent_total(watch->placed), duration = (total - *placed) / parts;
+    *placed += duration;
+    if (!duration || !stack || watcher->paused)
+        return;
+    struct sample_row *row = &watch->open_row;
+    if (row->stack != stack || row->state != state || row->event.start + row->event.duration != start)
+        flush(watcher, watch);
+    if (!row->event.duration)
+        *row = (struct sample_row){{.start = start, .thread = thread->row.id}, stack, state, SAMPLE_PYTHON};
+    row->event.duration += duration;
+    if (row->event.duration >= LONGEST_ROW)
+        flush(watcher, watch);
+}
+
+static enum thread_state why_asleep(struct watcher *watcher, struct thread *thread)
+{
+    struct process *process = thread->process;
+    uint64_t futex = 0;
+    if (process->watch->gil_unknown || task_read_futex(&thread->watch->task, &futex))
+        return futex && stacks_is_gil(watcher->recorder, process, futex) ? STATE_GIL : STATE_BLOCKED;
+    /* The file is also missing when the thread has just ended. */
+    struct task_stat stat;
+    if (task_read_stat(&thread->watch->task, &stat) && !stat.ended) {
+        process->watch->gil_unknown = true;
+        recorder_decision(
+            watcher->recorder, process, "python-stacks", "on",
+            "waiting for the GIL counts as blocked, as /proc/PID/task/TID/syscall cannot be read",
+            "run outside gVisor, as the job's own user");
+    }
+    return STATE_BLOCKED;
+}
+
+static void see_asleep(struct watcher *watcher, struct thread *thread, bool may_have_moved)
+{
+    struct thread_watch *watch = thread->watch;
+    struct place before = watch->place, *now = &watch->place;
+    if (may_have_moved) {
+        now->stack = stacks_read_python(watcher->recorder, thread);
+        now->state = now->stack ? why_asleep(watcher, thread) : STATE_BLOCKED;
+    }
+    if (is_asleep(before.state) && (before.stack != now->stack || before.state != now->state))
+        pay(watcher, thread, before.stack, before.state, 2);
+    if (watch->source == SOURCE_TIMER)
+        pay(watcher, thread, 0, STATE_RUNNING, 1);
+    else if (!is_asleep(before.state) || watch->ledger.settled.running - watch->placed.running > MOST_OWED)
+        pay(watcher, thread, before.stack, STATE_RUNNING, 1);
+    if (watch->ledger.settled.runnable - watch->placed.runnable >= LEAST_RUNNABLE)
+        pay(watcher, thread, before.state == STATE_RUNNING && before.stack ? before.stack : now->stack,
+            STATE_RUNNABLE, 1);
+    pay(watcher, thread, now->stack, now->state, 1);
+}
+
+static void see_awake(struct watcher *watcher, struct thread *thread)
+{
+    struct thread_watch *watch = thread->watch;
+    const struct spent *settled = &watch->ledger.settled, *placed = &watch->placed;
+    if (is_asleep(watch->place.state))
+        pay(watcher, thread, watch->place.stack, watch->place.state, 1);
+    /* Time that a hypervisor or an interrupt took looks blocked, though the thread is never seen asleep. */
+    bool overdue = settled->blocked - placed->blocked > MOST_OWED;
+    bool by_timer = watch->source == SOURCE_TIMER;
+    bool needs_stack = !by_timer || overdue || settled->runnable - placed->runnable >= LEAST_RUNNABLE;
+    uint32_t stack = needs_stack ? stacks_read_python(watcher->recorder, thread) : 0;
+    watch->place = (struct place){stack, STATE_RUNNING};
+    pay(watcher, thread, by_timer ? 0 : stack, STATE_RUNNING, 1);
+    if (needs_stack)
+        pay(watcher, thread, stack, STATE_RUNNABLE, 1);
+    if (overdue)
+        pay(watcher, thread, stack, STATE_BLOCKED, 1);
+}
+
+bool waiting_update(struct watcher *watcher, struct thread *thread, bool may_have_moved)
+{
+    struct thread_watch *watch = thread->watch;
+    if (!watcher->reads_python)
+        return false;
+    uint32_t before = watch->place.stack;
+    if (watch->ledger.last.on_run_queue)
+        see_awake(watcher, thread);
+    else
+        see_asleep(watcher, thread, may_have_moved);
+    /* A row that was not continued now never will be. */
+    const struct event *open = &watch->open_row.event;
+    if (open->start + open->duration != watch->ledger.origin + spent_total(watch->placed))
+        flush(watcher, watch);
+    return watch->place.stack != before;
+}
+
+void waiting_finish(struct watcher *watcher, struct thread *thread)
+{
+    struct thread_watch *watch = thread->watch;
+    if (is_asleep(watch->place.state))
+        pay(watcher, thread, watch->place.stack, watch->place.state, 1);
+    flush(watcher, watch);
+}

@@ -1,0 +1,235 @@
+/* The watcher's rounds, and its life. */
+#include "runtime/supervisor/watch/watcher.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <sys/param.h>
+
+enum {
+    /* Of each chunk of the pool. Even with one sample to a chunk, that fits between two drains. */
+    SAMPLES_A_SECOND = 8,
+};
+
+struct process_watch *process_watch_of(struct watcher *watcher, struct process *process)
+{
+    if (!process->watch) {
+        process->watch = xcalloc(1, sizeof *process->watch);
+        process->watch->source = watcher->planned;
+    }
+    return process->watch;
+}
+
+struct thread_watch *thread_watch_of(struct watcher *watcher, struct thread *thread)
+{
+    if (!thread->watch) {
+        thread->watch = xcalloc(1, sizeof *thread->watch);
+        thread->watch->task = task_named(thread->process->row.pid, thread->row.tid);
+        thread->watch->source = process_watch_of(watcher, thread->process)->source;
+    }
+    return thread->watch;
+}
+
+static void list_threads(struct watcher *watcher, int64_t now)
+{
+    array_each (process, &watcher->recorder->live)
+        if ((*process)->life == LIFE_RUNNING)
+            threads_list(watcher, *process, now);
+}
+
+static void poll_threads(struct watcher *watcher, int64_t now)
+{
+    bool needs_perf = watcher->planned == SOURCE_PERF;
+    array_each (live, &watcher->recorder->live) {
+        struct process *process = *live;
+        if (process->life != LIFE_RUNNING)
+            continue;
+        if (!process_watch_of(watcher, process)->listed_at)
+            threads_list(watcher, process, now);
+        needs_perf |= process->watch->source == SOURCE_PERF;
+        array_each (thread, &process->live_threads) {
+            if ((*thread)->life != LIFE_RUNNING)
+                continue;
+            threads_poll(watcher, *thread, now);
+            needs_perf |= (*thread)->watch->source == SOURCE_PERF;
+        }
+    }
+    if (!needs_perf)
+        perf_stop_sampling(watcher);
+}
+
+static void record_limits(struct watcher *watcher, int64_t now)
+{
+    limits_record(&watcher->limits, watcher->recorder->writer, now);
+}
+
+static void record_usage(struct watcher *watcher, int64_t now)
+{
+    array_each (live, &watcher->recorder->live) {
+        struct process *process = *live;
+        const struct thread *first = map_pointer(&process->threads, process->row.pid);
+        if (first && process->life == LIFE_RUNNING)
+            limits_record_process(&process_watch_of(watcher, process)->usage, watcher->recorder->writer,
+                                  process->row.pid, first->row.id, now);
+    }
+}
+
+static void record_nics(struct watcher *watcher, int64_t now)
+{
+    if (watcher->has_nics)
+        nics_record(&watcher->nics, watcher->recorder->writer, now);
+}
+
+/* Agents keep one tick in `stride`, so that all of them together stay within the pool's means. */
+static void set_stride(struct watcher *watcher, int64_t now)
+{
+    double offered = 1e9 * watcher->window_samples * watcher->stride / MAX(1, now - watcher->window_start);
+    watcher->stride = 1 + MIN(offered / (SAMPLES_A_SECOND * MAX(1, watcher->sample_chunks)), UINT16_MAX);
+    watcher->header->sample_stride = watcher->stride;
+    watcher->window_start = now;
+    watcher->window_samples = 0;
+}
+
+static const struct {
+    void (*run)(struct watcher *, int64_t now);
+    int64_t interval;
+    int share; /* it may use one part in this many of a CPU */
+} chores[] = {
+    {list_threads, 50 * MILLISECOND, 100},   {poll_threads, 10 * MILLISECOND, 25},
+    {record_limits, 100 * MILLISECOND, 200}, {record_usage, 200 * MILLISECOND, 200},
+    {record_nics, 100 * MILLISECOND, 100},   {set_stride, 500 * MILLISECOND, 1},
+};
+_Static_assert(LENGTH(chores) <= MOST_CHORES, "each chore has its state");
+
+static void do_chore(struct watcher *watcher, size_t index)
+{
+    struct chore *chore = &watcher->chores[index];
+    int64_t now = clock_now(), cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    chores[index].run(watcher, now);
+    /* One dear round, such as the first look at an interpreter, is no reason to pause. */
+    int64_t cost = MIN(clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu, 2 * chore->cost + 2 * MILLISECOND);
+    chore->cost += (cost - chore->cost) / 8;
+    /* Jitter keeps the rounds from falling into step with the job's own. */
+    int64_t interval = MAX(chores[index].interval, chore->cost * chores[index].share);
+    chore->due = now + (int64_t)(interval * (0.5 + drand48()));
+}
+
+int64_t watch_poll(struct watcher *watcher, int64_t now)
+{
+    watcher->paused = watcher->header->paused;
+    perf_drain(watcher);
+    int64_t next = now + (watcher->perf_interval ?: SECOND);
+    for (size_t i = 0; i < LENGTH(chores); i++) {
+        /* Early enough is now: a wake-up costs more than most chores. */
+        if (watcher->chores[i].due - chores[i].interval / 4 <= now)
+            do_chore(watcher, i);
+        next = MIN(next, watcher->chores[i].due);
+    }
+    return next;
+}
+
+static enum source planned_source(const struct plan *plan)
+{
+    const char *mode = plan_mode(plan, "cpu-sampling");
+    return text_equal(mode, "timer")  ? SOURCE_TIMER
+           : text_equal(mode, "perf") ? SOURCE_PERF
+           : text_equal(mode, "proc") ? SOURCE_PROC
+                                      : SOURCE_OFF;
+}
+
+struct watcher *watch_start(struct recorder *recorder, const struct plan *plan, struct wire_header *header)
+{
+    const char *switches = plan_mode(plan, "context-switches");
+    struct watcher *watcher = xcalloc(1, sizeof *watcher);
+    *watcher = (struct watcher){
+        .recorder = recorder,
+        .plan = plan,
+        .header = header,
+        .started = clock_now(),
+        .period = header->settings.sample_period,
+        .planned = planned_source(plan),
+        .has_schedstat =
+            plan_rung_works(plan, "context-switches", "schedstat") && !text_equal(switches, "proc"),
+        .writes_schedule = !text_equal(switches, "off") || planned_source(plan) == SOURCE_PROC,
+        .writes_switches = text_equal(switches, "perf"),
+        .reads_python = text_equal(plan_mode(plan, "python-stacks"), "on"),
+        .sample_chunks = header->chunks[WIRE_SAMPLES],
+        .stride = 1,
+    };
+    watcher->window_start = watcher->started;
+    srand48(watcher->started);
+    limits_open(&watcher->limits);
+    return watcher;
+}
+
+void watch_nics(struct watcher *watcher)
+{
+    const struct nics *nics = &watcher->nics;
+    watcher->has_nics = true;
+    nics_open(&watcher->nics);
+    record_nics(watcher, clock_now());
+    auto_free char *ports = nics->ports ? text_format("%d InfiniBand port(s)", nics->ports)
+                                        : xstrdup("no InfiniBand port, as /sys/class/infiniband shows none");
+    auto_free char *reason =
+        text_format("counters of %d network interface(s) and %s", nics->interfaces, ports);
+    recorder_decision(watcher->recorder, NULL, "nic-metrics", nics->ports || nics->interfaces ? "on" : "off",
+                      reason, nics->ports ? "" : "if the node has InfiniBand, mount /sys in the container");
+}
+
+void watch_attach(struct watcher *watcher, struct process *root, bool agent_can_enter)
+{
+    perf_attach(watcher, root);
+    if (!agent_can_enter && watcher->planned == SOURCE_TIMER) {
+        const char *reason = "it is a static or non-glibc program, which the agent cannot enter";
+        recorder_rejected(watcher->recorder, root, "cpu-sampling", "timer", "agent", reason);
+        watchdog_leave_timer(watcher, root, reason);
+    }
+}
+
+void watch_new_image(struct watcher *watcher, struct process *process)
+{
+    process_watch_of(watcher, process)->mappings_told = 0;
+    watchdog_new_image(watcher, process);
+}
+
+void watch_sampled(struct watcher *watcher, struct thread *thread, const struct wire_sample *sample)
+{
+    watcher->window_samples++;
+    thread_watch_of(watcher, thread)->source = SOURCE_TIMER;
+    watchdog_note_sample(watcher, thread, sample);
+}
+
+void watch_timer_lost(struct watcher *watcher, struct process *process, const char *reason)
+{
+    watchdog_leave_timer(watcher, process, reason);
+}
+
+void watch_end_thread(struct watcher *watcher, struct thread *thread)
+{
+    if (thread->watch)
+        threads_finish(watcher, thread);
+    free(steal(thread->watch));
+}
+
+void watch_end_process(struct watcher *watcher, struct process *process)
+{
+    (void)watcher;
+    if (!process->watch)
+        return;
+    perf_forget_mappings(process->watch, INT64_MAX);
+    array_free(&process->watch->mappings);
+    free(steal(process->watch));
+}
+
+/* The last reading is the one that shows an OOM kill. */
+void watch_finish(struct watcher *watcher)
+{
+    record_limits(watcher, clock_now());
+    record_nics(watcher, clock_now());
+    perf_rings_close(&watcher->sampling);
+    perf_rings_close(&watcher->tracking);
+    limits_close(&watcher->limits);
+    nics_close(&watcher->nics);
+    free(watcher);
+}

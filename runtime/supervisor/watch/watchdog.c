@@ -1,0 +1,211 @@
+/* Notices a thread that uses the CPU and sends no samples, finds out why, and moves it down the ladder. */
+#include "runtime/supervisor/watch/watcher.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <elf.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define ID "cpu-sampling"
+
+/* In CPU time without a sample. */
+#define FIRST_INQUIRY (10 * MILLISECOND)
+#define SUSPICIOUS (250 * MILLISECOND) /* the pool has been drained since */
+#define CERTAIN (4 * SECOND)           /* longer than a system call, or than loading a program's libraries */
+
+struct verdict {
+    const char *probe, *reason;
+    bool whole_process;
+};
+
+static bool is_static(uint32_t pid)
+{
+    size_t size = 0;
+    auto_free char *path = text_format("/proc/%u/auxv", pid);
+    auto_free Elf64_auxv_t *vector = (void *)file_read(path, &size);
+    for (size_t i = 0; vector && i < size / sizeof *vector; i++)
+        if (vector[i].a_type == AT_BASE)
+            return !vector[i].a_un.a_val;
+    return false;
+}
+
+static bool maps_agent(uint32_t pid)
+{
+    auto_free char *maps = file_readf("/proc/%u/maps", pid);
+    return maps && strstr(maps, text_basename(AGENT_FILE));
+}
+
+static bool is_another_users(const char *status)
+{
+    const char *line = status ? strstr(status, "\nUid:") : NULL;
+    char *effective;
+    return line &&
+           (strtoul(line + strlen("\nUid:"), &effective, 10), strtoul(effective, NULL, 10) != geteuid());
+}
+
+/* 1 or 0, or -1 where the set is not shown. */
+static int has_tick_signal(const char *status, const char *set)
+{
+    const char *line = status ? strstr(status, set) : NULL;
+    return line ? (int)(strtoull(line + strlen(set), NULL, 16) >> (SIGURG - 1) & 1) : -1;
+}
+
+static struct verdict why_no_timer(const struct thread *thread, const char *status, bool suspicious,
+                                   bool certain)
+{
+    uint32_t pid = thread->process->row.pid;
+    bool entered = thread->process->row.flags & PROCESS_ENTERED;
+    if (is_static(pid) && !maps_agent(pid))
+        return (struct verdict){"agent", "it is a static program, which the agent cannot enter", true};
+    if (!entered && is_another_users(status))
+        return (struct verdict){"agent-pool", "it runs as another user, who cannot reach cprof's memory",
+                                true};
+    if (!suspicious)
+        return (struct verdict){0};
+    if (!entered && !maps_agent(pid))
+        return (struct verdict){"agent", "it did not load the agent: LD_PRELOAD was dropped or ignored",
+                                true};
+    if (!entered)
+        return (struct verdict){"agent-pool", certain ? "its agent cannot reach cprof's memory" : NULL, true};
+    if (has_tick_signal(status, "\nSigCgt:") == 0)
+        return (struct verdict){"", "the handler of SIGURG was removed by a direct system call", true};
+    if (has_tick_signal(status, "\nSigBlk:") == 1)
+        return (struct verdict){"", "a busy thread blocks SIGURG", false};
+    return (struct verdict){"",
+                            certain
+                                ? "a busy thread sends no samples: it blocks or handles SIGURG, or was not "
+                                  "started by pthread_create"
+                                : NULL,
+                            false};
+}
+
+static void set_source(struct watcher *watcher, struct process *process, enum source source)
+{
+    process_watch_of(watcher, process)->source = source;
+    array_each (thread, &process->live_threads) {
+        struct thread_watch *watch = thread_watch_of(watcher, *thread);
+        watch->source = source;
+        watch->unsampled = watch->next_inquiry = 0;
+    }
+}
+
+static bool is_first_record(struct watcher *watcher, struct process *process, enum source source)
+{
+    struct process_watch *watch = process_watch_of(watcher, process);
+    bool first = !(watch->recorded & 1u << source);
+    watch->recorded |= 1u << source;
+    return first;
+}
+
+static const char *perf_remedy(const struct watcher *watcher)
+{
+    const struct decision *switches = &watcher->plan->decisions[ladder_find("context-switches")];
+    return text_equal(switches->cause, "perf-switches") ? switches->remedy : "";
+}
+
+/* Takes the rung below timers, and records it unless this program has been there before. */
+static enum source descend(struct watcher *watcher, struct process *process, struct verdict verdict)
+{
+    enum source source = perf_start_sampling(watcher) ? SOURCE_PERF : SOURCE_PROC;
+    if (!is_first_record(watcher, process, source))
+        return source;
+    if (verdict.probe)
+        recorder_rejected(watcher->recorder, process, ID, "timer", verdict.probe, verdict.reason);
+    const char *scope = verdict.whole_process ? "" : " for some threads";
+    auto_free char *reason = NULL;
+    if (source == SOURCE_PERF) {
+        reason = text_format("native stacks from perf events%s; not timer, as %s", scope, verdict.reason);
+        recorder_decision(watcher->recorder, process, ID, "perf", reason, "");
+    } else {
+        reason = text_format("CPU time without stacks%s; not timer, as %s; not perf, as %s", scope,
+                             verdict.reason, watcher->perf_refusal.text);
+        recorder_rejected(watcher->recorder, process, ID, "perf", "perf-events", watcher->perf_refusal.text);
+        recorder_decision(watcher->recorder, process, ID, "proc", reason, perf_remedy(watcher));
+    }
+    return source;
+}
+
+void watchdog_leave_timer(struct watcher *watcher, struct process *process, const char *reason)
+{
+    if (watcher->planned == SOURCE_TIMER)
+        set_source(watcher, process, descend(watcher, process, (struct verdict){NULL, reason, true}));
+}
+
+static void leave_perf(struct watcher *watcher, struct process *process)
+{
+    const char *why = "it ran a set-user-id or unreadable program, from which the kernel detaches perf";
+    set_source(watcher, process, SOURCE_PROC);
+    if (!is_first_record(watcher, process, SOURCE_PROC))
+        return;
+    auto_free char *reason = text_format("CPU time without stacks; not perf, as %s", why);
+    recorder_rejected(watcher->recorder, process, ID, "perf", "", why);
+    recorder_decision(watcher->recorder, process, ID, "proc", reason,
+                      "run cprof as the user of that program");
+}
+
+static void inquire(struct watcher *watcher, struct thread *thread, bool suspicious, bool certain)
+{
+    struct thread_watch *watch = thread->watch;
+    struct process *process = thread->process;
+    auto_free char *status = file_readf("/proc/%u/task/%u/status", process->row.pid, thread->row.tid);
+    if (watch->source == SOURCE_PERF) {
+        /* Silence alone proves nothing here: a user's events do not count time in the kernel. */
+        if (is_another_users(status) && !watch->sampled)
+            leave_perf(watcher, process);
+        return;
+    }
+    struct verdict verdict = why_no_timer(thread, status, suspicious, certain);
+    /* What is left of a process that is exiting looks like any of these. */
+    struct task_stat stat;
+    if (!verdict.reason || !task_read_stat(&watch->task, &stat) || stat.ended || stat.exiting)
+        return;
+    report_loss(watcher->recorder->writer, "samples", watch->unsampled / (watcher->period * watcher->stride),
+                "a thread ran for a while before cprof saw that its timer was silent; see the cpu-sampling "
+                "decisions");
+    watch->source = descend(watcher, process, verdict);
+    watch->unsampled = watch->next_inquiry = 0;
+    if (verdict.whole_process)
+        set_source(watcher, process, watch->source);
+}
+
+void watchdog_note_cpu(struct watcher *watcher, struct thread *thread, int64_t cpu)
+{
+    struct thread_watch *watch = thread->watch;
+    if (watch->source > SOURCE_PERF || watcher->paused || thread->row.flags & THREAD_PROFILER || cpu <= 0)
+        return;
+    /* After a stall of our own, the samples are there and merely unread. */
+    watch->unsampled += MIN(cpu, 50 * MILLISECOND);
+    int64_t gap = 4 * watcher->period * watcher->stride;
+    bool suspicious = watch->unsampled >= SUSPICIOUS + gap;
+    bool awaits_agent = watch->source == SOURCE_TIMER && !(thread->process->row.flags & PROCESS_ENTERED);
+    if (watch->unsampled < MAX(watch->next_inquiry, FIRST_INQUIRY) || !(suspicious || awaits_agent))
+        return;
+    watch->next_inquiry = watch->unsampled + MIN(watch->unsampled / 2, SECOND);
+    inquire(watcher, thread, suspicious, watch->unsampled >= CERTAIN + gap);
+}
+
+void watchdog_note_sample(struct watcher *watcher, struct thread *thread, const struct wire_sample *sample)
+{
+    struct thread_watch *watch = thread_watch_of(watcher, thread);
+    watch->unsampled = watch->next_inquiry = 0;
+    watch->sampled += MAX(0, MIN(sample->weight, SECOND));
+    watch->last_sample = MIN(sample->time, clock_now());
+}
+
+/* A program that the agent has entered starts again from the top. */
+void watchdog_new_image(struct watcher *watcher, struct process *process)
+{
+    struct process_watch *watch = process_watch_of(watcher, process);
+    if (watcher->planned != SOURCE_TIMER || !(process->row.flags & PROCESS_ENTERED))
+        return;
+    if (watch->recorded)
+        recorder_decision(watcher->recorder, process, ID, "timer", "the agent has entered its new program",
+                          "");
+    watch->recorded = 0;
+    set_source(watcher, process, SOURCE_TIMER);
+}

@@ -1,0 +1,118 @@
+/* What the watcher's own files share. */
+#pragma once
+
+#include "runtime/supervisor/watch/ledger.h"
+#include "runtime/supervisor/watch/limits.h"
+#include "runtime/supervisor/watch/nic.h"
+#include "runtime/supervisor/watch/perf_rings.h"
+#include "runtime/supervisor/watch/task.h"
+#include "runtime/supervisor/watch/watch.h"
+
+/* The rungs of cpu-sampling. */
+enum source {
+    SOURCE_TIMER,
+    SOURCE_PERF,
+    SOURCE_PROC,
+    SOURCE_OFF,
+};
+
+/* Where a thread was seen, from outside. */
+struct place {
+    uint32_t stack;
+    enum thread_state state;
+};
+
+struct thread_watch {
+    struct task task;
+    bool opened; /* the ledger */
+    struct ledger ledger;
+    int64_t due, stat_due;
+    int64_t moved_at, gone_at;
+    struct spent scheduled; /* what schedule rows have told */
+
+    struct spent placed; /* what Python samples have told, or had no stack to tell */
+    struct place place;
+    struct sample_row open_row;
+
+    enum source source;
+    int64_t unsampled, next_inquiry; /* in CPU time, since its last sample */
+    int64_t sampled, last_sample;    /* their total weight, and the time of the last */
+};
+
+/* Code that perf saw being mapped. */
+struct mapping {
+    int64_t time;
+    uint64_t start, end, offset;
+    char *path;
+};
+
+struct process_watch {
+    int64_t listed_at;
+    struct process_usage usage;
+    enum source source; /* of its threads, but for those that the watchdog moves on their own */
+    unsigned recorded;  /* a bit for each source that has its decision row */
+    bool gil_unknown;
+    ARRAY(struct mapping) mappings;
+    size_t mappings_told;
+};
+
+/* Work that comes round, less often the more it costs. */
+struct chore {
+    int64_t due, cost;
+};
+
+enum {
+    MOST_CHORES = 8,
+};
+
+struct watcher {
+    struct recorder *recorder;
+    const struct plan *plan;
+    struct wire_header *header;
+    int64_t started, period;
+    bool paused;
+    struct chore chores[MOST_CHORES];
+
+    enum source planned;
+    bool has_schedstat, writes_schedule, writes_switches, reads_python;
+
+    struct perf_rings tracking, sampling;
+    bool perf_enabled;
+    struct error perf_refusal; /* why it cannot sample; empty when it can */
+    int64_t perf_interval;
+
+    uint32_t sample_chunks, stride;
+    int64_t window_start, window_samples;
+
+    struct limits limits;
+    bool has_nics;
+    struct nics nics;
+};
+
+/* Both make it on first use. */
+struct process_watch *process_watch_of(struct watcher *watcher, struct process *process);
+struct thread_watch *thread_watch_of(struct watcher *watcher, struct thread *thread);
+
+/* threads.c: finds threads, and follows how they spend their time. */
+void threads_list(struct watcher *watcher, struct process *process, int64_t now);
+void threads_poll(struct watcher *watcher, struct thread *thread, int64_t now);
+void threads_finish(struct watcher *watcher, struct thread *thread);
+
+/* waiting.c: gives that time a Python stack. Returns whether the stack has changed. */
+bool waiting_update(struct watcher *watcher, struct thread *thread, bool may_have_moved);
+void waiting_finish(struct watcher *watcher, struct thread *thread);
+
+/* watchdog.c: moves what sends no samples down the ladder. */
+void watchdog_note_cpu(struct watcher *watcher, struct thread *thread, int64_t cpu);
+void watchdog_note_sample(struct watcher *watcher, struct thread *thread, const struct wire_sample *sample);
+void watchdog_new_image(struct watcher *watcher, struct process *process);
+/* `reason` says why the process cannot have timers. */
+void watchdog_leave_timer(struct watcher *watcher, struct process *process, const char *reason);
+
+/* perf.c: switch records, and samples where the agent takes none. */
+void perf_attach(struct watcher *watcher, struct process *root);
+/* False, with the reason in `perf_refusal`, when perf cannot sample. */
+bool perf_start_sampling(struct watcher *watcher);
+void perf_stop_sampling(struct watcher *watcher);
+void perf_drain(struct watcher *watcher);
+void perf_forget_mappings(struct process_watch *watch, int64_t before);
