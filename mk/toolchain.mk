@@ -46,7 +46,7 @@ CROSS_LIBRARIES := build/ready/arm64
 endif
 
 build/ready/arm64: deps/apt-build.txt
-	@scripts/arm64-root.sh build linux-libc-dev $$(grep -e '^lib.*-dev$$' -e '^zlib' $<) >/dev/null
+	@scripts/debian-unpack.sh arm64 build linux-libc-dev $$(grep -e '^lib.*-dev$$' -e '^zlib' $<) >/dev/null
 	@mkdir -p $(@D) && touch $@
 
 STATIC_LINK := -static -Xlinker --gc-sections $(STATIC_FOLDERS)

@@ -19,7 +19,8 @@ pytestmark = pytest.mark.slow
 
 
 def arm64_root(*arguments):
-    return subprocess.check_output([ROOT / "scripts/arm64-root.sh", *arguments], text=True).strip()
+    script = ROOT / "scripts/debian-unpack.sh"
+    return subprocess.check_output([script, "arm64", *arguments], text=True).strip()
 
 
 def pack(folder, out):
