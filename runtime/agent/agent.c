@@ -3,6 +3,7 @@
 #include "runtime/agent/modules.h"
 #include "runtime/agent/notice.h"
 #include "runtime/agent/pool.h"
+#include "runtime/agent/sampler/sampler.h"
 #include "runtime/agent/stream.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@ static void after_fork(void)
     uint32_t parent = pool_rejoin();
     if (parent)
         notice_image(parent, getppid(), NULL);
+    sampler_after_fork();
     errno = saved;
 }
 
@@ -52,5 +54,6 @@ __attribute__((constructor)) static void start(int count, char **arguments)
     notice_image(0, getppid(), arguments);
     exits_start();
     modules_start();
+    sampler_start(arguments);
     errno = saved;
 }

@@ -1,0 +1,61 @@
+/* What the sampler's own files share. */
+#pragma once
+
+#include "runtime/agent/pool.h"
+#include "runtime/agent/python.h"
+
+#include <signal.h>
+
+/* Ignored by default, so a job that resets its handlers survives a tick. */
+#define TICK_SIGNAL SIGURG
+
+enum {
+    NO_TIMER = -1,
+};
+
+/* A thread that is sampled. These are listed, reused and never freed, so any thread may walk them. */
+struct sampled {
+    struct sampled *next;
+    _Atomic bool in_use;
+    _Atomic int timer; /* the kernel's id, or NO_TIMER */
+    bool armed;
+    struct timespec remaining; /* until the next tick, while disarmed */
+    uintptr_t stack_low, stack_high;
+
+    void *(*routine)(void *), *argument; /* on their way from pthread_create to the new thread */
+    size_t stack_size;
+
+    uint32_t ticks;
+    struct pool_writer writer;
+    uint64_t claim;
+    bool slots_used;
+    struct python_slots slots;
+};
+
+extern THREAD_LOCAL struct sampled *sampled_self;
+
+/* threads.c */
+
+/* False in the child of a vfork, which shares our memory but none of our timers. */
+bool threads_are_ours(void);
+/* Deletes every thread's timer, for good. */
+void threads_stop(void);
+/* The calling thread's timer. Both keep errno, and are safe in a signal handler. */
+void threads_arm(void);
+void threads_disarm(void);
+
+/* action.c */
+
+/* Installs the handler, or records why not. */
+bool action_install(void);
+/* Notices a change that went around the wrappers. */
+void action_recheck(void);
+
+/* mask.c */
+
+/* Arms the calling thread's timer, unless it blocks the signal. */
+void mask_follow(void);
+
+/* tick.c */
+
+void tick_handle(int number, siginfo_t *info, void *context);

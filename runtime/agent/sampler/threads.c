@@ -1,0 +1,256 @@
+/* Gives every thread a timer on its own CPU clock. Timers are made by system call: glibc's wrappers allocate
+ * in some versions, and these are used in signal handlers and after fork. */
+#include "runtime/agent/notice.h"
+#include "runtime/agent/real.h"
+#include "runtime/agent/sampler/sampled.h"
+#include "runtime/agent/sampler/sampler.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define SECOND INT64_C(1000000000)
+
+enum {
+    MAIN_STACK_GAP = 120 << 20, /* the kernel maps nothing this near the top of the main stack */
+    START_FRAMES = 1024,        /* room for the frames of libc's that call a thread's routine */
+    DESCRIPTOR_ROOM = 8192,     /* more than libc's descriptor of a thread, which tops its stack */
+};
+
+REAL(pthread_create)
+
+THREAD_LOCAL struct sampled *sampled_self;
+
+static struct {
+    _Atomic(struct sampled *) threads;
+    _Atomic bool sampling;
+    _Atomic uint32_t dice;
+    pid_t pid;
+    pthread_key_t thread_end;
+    int64_t kernel_tick;
+} process;
+
+bool threads_are_ours(void)
+{
+    return syscall(SYS_getpid) == process.pid;
+}
+
+static struct timespec timespec_of(int64_t nanoseconds)
+{
+    return (struct timespec){nanoseconds / SECOND, nanoseconds % SECOND};
+}
+
+void threads_arm(void)
+{
+    struct sampled *self = sampled_self;
+    if (!self || self->armed || self->timer == NO_TIMER || !threads_are_ours())
+        return;
+    int saved = errno;
+    struct itimerspec setting = {timespec_of(agent_settings()->sample_period), self->remaining};
+    if (!setting.it_value.tv_sec && !setting.it_value.tv_nsec)
+        setting.it_value = setting.it_interval;
+    self->armed = true;
+    syscall(SYS_timer_settime, self->timer, 0, &setting, NULL);
+    errno = saved;
+}
+
+void threads_disarm(void)
+{
+    struct sampled *self = sampled_self;
+    if (!self || !self->armed || !threads_are_ours())
+        return;
+    int saved = errno;
+    struct itimerspec before = {0};
+    syscall(SYS_timer_settime, self->timer, 0, &(struct itimerspec){0}, &before);
+    self->remaining = before.it_value;
+    self->armed = false;
+    errno = saved;
+}
+
+static void delete_timer(struct sampled *thread)
+{
+    int timer = atomic_exchange(&thread->timer, NO_TIMER);
+    if (timer != NO_TIMER)
+        syscall(SYS_timer_delete, timer);
+}
+
+void threads_stop(void)
+{
+    process.sampling = false;
+    for (struct sampled *thread = process.threads; thread; thread = thread->next)
+        delete_timer(thread);
+}
+
+/* Mapped, not allocated: the first malloc in a thread costs the job an arena. */
+static struct sampled *claim_thread(void)
+{
+    for (struct sampled *thread = process.threads; thread; thread = thread->next)
+        if (!thread->in_use && !atomic_exchange(&thread->in_use, true))
+            return thread;
+    struct sampled *thread =
+        mmap(NULL, sizeof *thread, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (thread == MAP_FAILED)
+        return NULL;
+    thread->in_use = true;
+    thread->timer = NO_TIMER;
+    thread->next = process.threads;
+    while (!atomic_compare_exchange_weak(&process.threads, &thread->next, thread))
+        continue;
+    return thread;
+}
+
+static uint32_t roll(void)
+{
+    return atomic_fetch_add(&process.dice, UINT32_C(0x9e3779b9));
+}
+
+/* A thread shorter than a period must have its fair chance of a sample. So the first one is due at a random
+ * point, brought forward by the kernel tick that it will wait for. */
+static struct timespec first_delay(void)
+{
+    int64_t delay = (int64_t)(agent_settings()->sample_period * (roll() / 0x1p32)) - process.kernel_tick;
+    return timespec_of(delay > 0 ? delay : 1);
+}
+
+static void start_timer(struct sampled *self)
+{
+    if (self->slots_used)
+        memset(&self->slots, 0, sizeof self->slots);
+    self->slots_used = self->armed = false;
+    self->writer = (struct pool_writer){0};
+    self->ticks = roll() >> 16;
+    self->remaining = first_delay();
+
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
+    event._sigev_un._tid = syscall(SYS_gettid);
+    int timer;
+    if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) < 0) {
+        notice_loss("sampled threads", 1,
+                    errno == EAGAIN ? "no timer could be made; raise the limit on pending signals, ulimit -i"
+                                    : "timer_create was refused");
+        return;
+    }
+    self->timer = timer;
+    if (process.sampling)
+        mask_follow();
+    else
+        delete_timer(self);
+}
+
+static void adopt(struct sampled *self, uintptr_t stack_low, uintptr_t stack_high)
+{
+    self->stack_low = stack_low;
+    self->stack_high = stack_high;
+    sampled_self = self;
+    pthread_setspecific(process.thread_end, self);
+    start_timer(self);
+}
+
+static void end_thread(void *thread)
+{
+    struct sampled *self = thread;
+    delete_timer(self);
+    sampled_self = NULL;
+    self->in_use = false;
+}
+
+/* pthread_getattr_np would allocate. The bounds need only be safe, and libc puts a thread's descriptor at the
+ * top of its stack. */
+__attribute__((noinline)) static void begin_thread(struct sampled *self)
+{
+    int saved = errno;
+    uintptr_t descriptor = (uintptr_t)pthread_self();
+    uintptr_t high = (uintptr_t)__builtin_frame_address(0) + START_FRAMES;
+    adopt(self, descriptor + DESCRIPTOR_ROOM - self->stack_size, high < descriptor ? high : descriptor);
+    errno = saved;
+}
+
+/* Ends in a tail call, so that no frame of ours stays on the job's stack. */
+static void *run_thread(void *thread)
+{
+    struct sampled *self = thread;
+    begin_thread(self);
+    return self->routine(self->argument);
+}
+
+/* Less the guard, which some versions of glibc take out of the size. */
+static size_t stack_size_of(const pthread_attr_t *attributes)
+{
+    pthread_attr_t usual;
+    size_t size = 0, guard = 0;
+    pthread_attr_init(&usual);
+    pthread_attr_getstacksize(attributes ?: &usual, &size);
+    pthread_attr_getguardsize(attributes ?: &usual, &guard);
+    pthread_attr_destroy(&usual);
+    return size > guard ? size - guard : 0;
+}
+
+static void prepare(void)
+{
+    if (!agent_collects(WIRE_COLLECT_SAMPLES) || pthread_key_create(&process.thread_end, end_thread) != 0)
+        return;
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    process.kernel_tick = tick.tv_nsec;
+    process.pid = syscall(SYS_getpid);
+    process.dice = agent_now() * UINT32_C(0x9e3779b9);
+    process.sampling = action_install();
+}
+
+/* OpenBLAS starts its threads from its own constructor, before ours has run. */
+static bool is_sampling(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare);
+    if (process.sampling && threads_are_ours())
+        action_recheck();
+    return process.sampling && pool_header();
+}
+
+EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
+                          void *argument)
+{
+    int saved = errno;
+    struct sampled *sampled = is_sampling() && threads_are_ours() ? claim_thread() : NULL;
+    errno = saved;
+    if (!sampled)
+        return real_pthread_create()(thread, attributes, routine, argument);
+    sampled->routine = routine;
+    sampled->argument = argument;
+    sampled->stack_size = stack_size_of(attributes);
+    int failure = real_pthread_create()(thread, attributes, run_thread, sampled);
+    if (failure)
+        sampled->in_use = false;
+    return failure;
+}
+
+void sampler_start(char **arguments)
+{
+    struct sampled *self = is_sampling() && syscall(SYS_gettid) == process.pid ? claim_thread() : NULL;
+    if (!self)
+        return;
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_STACK, &limit);
+    uintptr_t high = (uintptr_t)arguments;
+    adopt(self, high - (limit.rlim_cur < MAIN_STACK_GAP ? limit.rlim_cur : MAIN_STACK_GAP), high);
+}
+
+/* No timer and no other thread came along. Their entries are left behind, as clearing would copy them. */
+void sampler_after_fork(void)
+{
+    struct sampled *self = sampled_self;
+    process.pid = syscall(SYS_getpid);
+    process.dice = agent_now() * UINT32_C(0x9e3779b9);
+    process.threads = self;
+    if (!self)
+        return;
+    self->next = NULL;
+    self->timer = NO_TIMER;
+    self->armed = false;
+    if (process.sampling && pool_header())
+        start_timer(self);
+}

@@ -1,0 +1,93 @@
+/* The signal handler: copies the interrupted thread's registers, stack and Python frames into the pool. */
+#include "runtime/agent/sampler/sampled.h"
+
+#include <errno.h>
+#include <string.h>
+#include <ucontext.h>
+
+#pragma GCC poison malloc calloc realloc free printf fprintf snprintf dlsym pthread_getspecific
+
+/* Each returns the stack pointer. */
+#if defined(__x86_64__)
+static uintptr_t copy_registers(const mcontext_t *from, uint64_t to[WIRE_REGISTERS])
+{
+    static const unsigned char dwarf_order[WIRE_REGISTERS] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+    };
+    for (int i = 0; i < WIRE_REGISTERS; i++)
+        to[i] = from->gregs[dwarf_order[i]];
+    return from->gregs[REG_RSP];
+}
+#elif defined(__aarch64__)
+static uintptr_t copy_registers(const mcontext_t *from, uint64_t to[WIRE_REGISTERS])
+{
+    memcpy(to, from->regs, sizeof from->regs);
+    to[WIRE_REGISTERS - 2] = from->sp;
+    to[WIRE_REGISTERS - 1] = from->pc;
+    return from->sp;
+}
+#endif
+
+/* Nothing is known to be readable when the pointer is elsewhere, as in a coroutine. */
+static size_t stack_to_copy(const struct sampled *self, uintptr_t pointer)
+{
+    if (pointer < self->stack_low || pointer >= self->stack_high)
+        return 0;
+    size_t size = (self->stack_high - pointer) & ~(size_t)7;
+    return size < WIRE_MAX_STACK ? size : WIRE_MAX_STACK;
+}
+
+/* Not memcpy: a sanitizer's would report the guard zones between the job's variables. */
+static void copy_stack(void *to, uintptr_t from, size_t size)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+#else
+    for (size_t i = 0; i < size / sizeof(uint64_t); i++)
+        ((uint64_t *)to)[i] = ((const volatile uint64_t *)from)[i];
+#endif
+}
+
+static void take_sample(struct sampled *self, const mcontext_t *machine, int64_t weight)
+{
+    struct pool_writer *writer = &self->writer;
+    if (writer->chunk && !wire_chunk_take(writer->chunk, self->claim))
+        *writer = (struct pool_writer){.tid = writer->tid};
+
+    uint64_t registers[WIRE_REGISTERS];
+    uintptr_t pointer = copy_registers(machine, registers);
+    size_t stack_size = stack_to_copy(self, pointer), size = sizeof(struct wire_sample) + stack_size;
+    size_t python_room = agent_settings()->collectors & WIRE_COLLECT_PYTHON ? PYTHON_ROOM : 0;
+    struct wire_sample *sample = pool_reserve(writer, WIRE_SAMPLES, WIRE_SAMPLE, size + python_room);
+    if (!sample)
+        return;
+    *sample = (struct wire_sample){
+        .record = sample->record, .stack_size = stack_size, .time = agent_now(), .weight = weight};
+    memcpy(sample->registers, registers, sizeof registers);
+    copy_stack(sample + 1, pointer, stack_size);
+    if (python_room) {
+        self->slots_used = true;
+        size += python_capture(&self->slots, sample, (char *)sample + size, python_room);
+    }
+    pool_shrink(writer, size);
+    pool_commit(writer);
+    self->claim = atomic_load(&writer->chunk->claim);
+    atomic_store(&writer->chunk->offered, self->claim);
+}
+
+void tick_handle(int number, siginfo_t *info, void *context)
+{
+    (void)number;
+    struct sampled *self = sampled_self;
+    if (!self || info->si_code != SI_TIMER || agent_is_paused())
+        return;
+    uint32_t stride = atomic_load_explicit(&pool_header()->sample_stride, memory_order_relaxed) ?: 1;
+    if (++self->ticks % stride)
+        return;
+    int saved = errno;
+    /* The kernel looks at CPU timers only on its own tick, and counts the periods that it missed. */
+    int64_t periods = (1 + (int64_t)info->si_overrun) * stride;
+    take_sample(self, &((ucontext_t *)context)->uc_mcontext, periods * agent_settings()->sample_period);
+    errno = saved;
+}
