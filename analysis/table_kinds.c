@@ -2,6 +2,7 @@
 #include "analysis/table.h"
 
 extern const struct table_kind ops_table, ranges_table, api_table;
+extern const struct table_kind counters_table, sampling_table;
 extern const struct table_kind processes_table, decisions_table, filters_table, losses_table;
 
 // clang-format off
@@ -9,6 +10,8 @@ const struct table_kind *const table_kinds[] = {
     &api_table,
     &ops_table,
     &ranges_table,
+    &counters_table,
+    &sampling_table,
     &processes_table,
     &decisions_table,
     &filters_table,
