@@ -1,6 +1,7 @@
 #include "analysis/filters.h"
 
 #include "analysis/fold.h"
+#include "analysis/gpu/ownership.h"
 #include "analysis/thread_time.h"
 #include "base/clock.h"
 #include "base/guess.h"
@@ -123,6 +124,7 @@ void view_open(struct view *view, struct trace *trace)
     *view = (struct view){.trace = trace, .from = -TIME_NEVER, .to = TIME_NEVER};
     view->thread_marks = xcalloc(trace->threads.count, sizeof *view->thread_marks);
     read_defaults(view);
+    ownership_prepare_filter(trace, &view->filters[FILTER_CONTEXT_SWITCH]);
     mark_threads(view);
     mark_events(view, trace);
     if (trace->stacks.count == 1)

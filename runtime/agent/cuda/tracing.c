@@ -85,7 +85,7 @@ static void enable_switches(void)
     uint32_t version = 0;
     cupti.get_version(&version);
     bool too_old = version < 130100;
-    CUptiResult result = too_old ? CUPTI_SUCCESS : enable(CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH);
+    CUptiResult result = too_old ? CUPTI_SUCCESS : enable(CUPTI_ACTIVITY_KIND_CONTEXT) ?: enable(CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH);
     if (too_old)
         snprintf(reason, sizeof reason, "the job uses %s, and switch records came with 13.1",
                  cupti_release(release));

@@ -9,9 +9,11 @@
 
 const struct pm_metric pm_metrics[PM_METRICS] = {
     {"sm-active", false, {"sm__cycles_active" OF_PEAK}},
-    {"tensor-active", false, {"sm__pipe_tensor_cycles_active_realtime" OF_PEAK}},
-    {"dram-read", false, {"dram__read_throughput" OF_PEAK}},
-    {"dram-write", false, {"dram__write_throughput" OF_PEAK}},
+    {"tensor-active",
+     false,
+     {"sm__pipe_tensor_cycles_active_realtime" OF_PEAK, "sm__pipe_tensor_cycles_active" OF_PEAK}},
+    {"dram-read", false, {"dram__read_throughput" OF_PEAK, "dramc__read_throughput" OF_PEAK}},
+    {"dram-write", false, {"dram__write_throughput" OF_PEAK, "dramc__write_throughput" OF_PEAK}},
     {"sm-occupancy",
      false,
      {"tpc__warps_active_shader_cs_realtime" OF_PEAK, "sm__warps_active_realtime" OF_PEAK}},

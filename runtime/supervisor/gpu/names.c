@@ -1,9 +1,14 @@
 #include "runtime/supervisor/gpu/names.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <libiberty/demangle.h>
 #include <stdbool.h>
+
+enum {
+    LONGEST_NAME = 60000, /* substitutions can make a short symbol stand for far more */
+};
 
 #define LOOK_UP(names, index, otherwise) \
     ((index) < LENGTH(names) && (names)[index] ? (names)[index] : (otherwise))
@@ -65,11 +70,21 @@ const char *graph_node_type_name(uint32_t type)
     return LOOK_UP(names, type, "node");
 }
 
+static void append_piece(const char *piece, size_t length, void *name)
+{
+    if (((buffer *)name)->count <= LONGEST_NAME)
+        buffer_append(name, piece, length);
+}
+
 /* The demangler refuses symbols of over 1,024 characters, which CUTLASS kernels exceed. Without that limit it
  * needs stack in proportion to the length, so a wider one stands in its place. */
 char *kernel_name(const char *symbol)
 {
     bool is_long = strlen(symbol) > 4096;
-    char *name = cplus_demangle_v3(symbol, DMGL_PARAMS | DMGL_ANSI | (is_long ? 0 : DMGL_NO_RECURSE_LIMIT));
-    return name ?: xstrdup(symbol);
+    buffer name = {0};
+    int options = DMGL_PARAMS | DMGL_ANSI | (is_long ? 0 : DMGL_NO_RECURSE_LIMIT);
+    if (cplus_demangle_v3_callback(symbol, options, append_piece, &name) && name.count <= LONGEST_NAME)
+        return buffer_take(&name);
+    array_free(&name);
+    return xstrdup(symbol);
 }
