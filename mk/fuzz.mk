@@ -5,14 +5,16 @@ FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ ?= $(FUZZ_NAMES)
 FUZZ_SECONDS ?= 720
 FUZZ_SHARED := $(filter-out tests/fuzz/fuzz_%.c tests/fuzz/seed_%.c,$(wildcard tests/fuzz/*.c))
+# Warnings are left to gcc and clang-tidy.
+FUZZED := $(CHECKED) -fsanitize=fuzzer-no-link -w
 
 build/obj/fuzzed/%.o build/fuzz/fuzz_%: private CC := clang
 
 build/obj/fuzzed/%.o: %.c VERSION | $(TOOLCHAIN) build/ready/apt-test
-	$(call compile,$(CHECKED) -fsanitize=fuzzer-no-link)
+	$(call compile,$(FUZZED))
 
 build/obj/fuzzed/cJSON.o: $(CJSON)/cJSON.c | build/ready/apt-test
-	$(call compile,$(CHECKED) -fsanitize=fuzzer-no-link -w)
+	$(call compile,$(FUZZED))
 
 build/obj/fuzzed/core.a: $(call objects,fuzzed,$(CORE_SOURCES) $(FUZZ_SHARED)) build/obj/fuzzed/cJSON.o
 	@rm -f $@ && $(AR) qcs $@ $^
@@ -26,7 +28,8 @@ build/fuzz/seeds: tests/fuzz/seeds.py | $(call conda,tools)
 
 .PHONY: fuzz fuzz-build
 fuzz-build: $(FUZZ_NAMES:%=build/fuzz/fuzz_%) build/fuzz/seeds
-test-build: fuzz-build
+# They compile everything once more, so other tests do not wait for them.
+test-build: $(if $(TESTS),$(if $(findstring fuzz,$(TESTS)),fuzz-build),fuzz-build)
 
 fuzz: fuzz-build
 	@for name in $(FUZZ); do tests/fuzz/run.sh $$name build/fuzz -max_total_time=$(FUZZ_SECONDS) || exit; done
