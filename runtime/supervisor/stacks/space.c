@@ -46,13 +46,23 @@ static void retire(struct space *space, size_t index, int64_t time)
     array_remove(&space->current, index);
 }
 
+/* An agent lists every module again after one is unloaded, by when some of their files may be gone. */
+static bool repeats(const struct module *known, const struct module *told)
+{
+    if (known->start != told->start || known->end != told->end || !known->binary || !told->binary)
+        return false;
+    return known->binary == told->binary || (told->binary->is_missing && !told->binary->build_id.length &&
+                                             text_equal(known->binary->path, told->binary->path));
+}
+
 static void insert(struct space *space, struct module module)
 {
-    if (module.start >= module.end || space->current.count == MAX_CURRENT) {
+    size_t at = first_ending_after(space, module.start);
+    if (module.start >= module.end || space->current.count == MAX_CURRENT ||
+        (at < space->current.count && repeats(&space->current.items[at], &module))) {
         release(space, &module);
         return;
     }
-    size_t at = first_ending_after(space, module.start);
     while (at < space->current.count && space->current.items[at].start < module.end)
         retire(space, at, module.from);
     array_push(&space->current);
