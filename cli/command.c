@@ -72,6 +72,19 @@ static void store(const struct option_spec *option, void *settings, char *value)
             *array_push((word_list *)field) = word;
 }
 
+/* In "-f true ls" the second word is the switch's value; in "-f true" it can only be the job. */
+static int store_switch(const struct option_spec *option, void *settings, const char *value, char ***next,
+                        struct error *error)
+{
+    char **words = *next;
+    if (!value && words[0] && words[1] && (text_equal(words[0], "true") || text_equal(words[0], "false")))
+        value = *(*next)++;
+    if (value && !text_equal(value, "true") && !text_equal(value, "false"))
+        return error_set(error, "--%s takes true or false, not '%s'", option->name, value);
+    *(bool *)((char *)settings + option->offset) = !value || text_equal(value, "true");
+    return 0;
+}
+
 /* Moves the operands to the front of `arguments`. Returns 1 when help was asked for. */
 static int parse(const struct command *command, char **arguments, void *settings, struct error *error)
 {
@@ -91,6 +104,11 @@ static int parse(const struct command *command, char **arguments, void *settings
         const struct option_spec *option = find_option(command, argument, &value);
         if (!option)
             return no_such_option(command, argument, error);
+        if (option->kind == OPTION_SWITCH) {
+            if (store_switch(option, settings, value, &next, error) < 0)
+                return -1;
+            continue;
+        }
         if (option->kind == OPTION_FLAG && value && argument[1] != '-' && strlen(argument) > 3)
             return no_such_option(command, argument, error);
         if (option->kind == OPTION_FLAG && value)

@@ -15,9 +15,10 @@ enum {
 typedef ARRAY(const char *) word_list;
 
 enum option_kind {
-    OPTION_FLAG, /* sets a bool */
-    OPTION_TEXT, /* sets a const char * */
-    OPTION_LIST, /* appends to a word_list; may be repeated, and splits at commas */
+    OPTION_FLAG,   /* sets a bool */
+    OPTION_SWITCH, /* the same, but may be followed by true or false */
+    OPTION_TEXT,   /* sets a const char * */
+    OPTION_LIST,   /* appends to a word_list; may be repeated, and splits at commas */
 };
 
 struct option_spec {

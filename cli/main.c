@@ -5,13 +5,11 @@
 
 extern const struct command doctor_command;
 extern const struct command status_command;
+extern const struct command profile_command;
 extern const struct command stats_command;
 
 static const struct command *const commands[] = {
-    &doctor_command,
-    &status_command,
-    &stats_command,
-    NULL,
+    &doctor_command, &profile_command, &status_command, &stats_command, NULL,
 };
 
 static void print_commands(FILE *out)

@@ -4,25 +4,14 @@
 #include "analysis/load.h"
 #include "analysis/words.h"
 #include "base/memory.h"
+#include "cli/quantity.h"
 
 #include <math.h>
 
 /* An empty text leaves `*time` as it is. */
 static bool parse_time(const char *text, int64_t *time)
 {
-    static const struct {
-        const char *name;
-        double nanoseconds;
-    } units[] = {{"", 1e9}, {"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
-    char *unit;
-    double value = strtod(text, &unit);
-    for (size_t i = 0; unit != text && value >= 0 && i < LENGTH(units); i++) {
-        if (text_equal(unit, units[i].name)) {
-            *time = llround(fmin(value * units[i].nanoseconds, (double)TIME_NEVER));
-            return true;
-        }
-    }
-    return !*text;
+    return !*text || quantity_time(text, time);
 }
 
 static int parse_range(const char *range, int64_t *from, int64_t *to)
@@ -37,7 +26,7 @@ static int parse_range(const char *range, int64_t *from, int64_t *to)
         return command_fail(
             EXIT_USAGE,
             "'%s' is no range; write A:B, in seconds from the start of the run or with a unit "
-            "(ns, us, ms, s, m, h), and leave out an end to keep it open",
+            "(" TIME_UNITS "), and leave out an end to keep it open",
             range);
     return *from < *to ? 0 : command_fail(EXIT_USAGE, "the range %s is empty; A must come before B", range);
 }

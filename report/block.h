@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "report/schema.h"
 
+/* Strings from this id up serve one block only, and the next defines them anew. */
+#define BLOCK_PASSING_STRINGS 0x80000000u
+
 struct block_string {
     string_id id;
     char *text;
@@ -19,6 +22,14 @@ static inline size_t block_row_count(const struct block *block, enum report_tabl
 {
     return block->rows[table].count / report_schemas[table].row_size;
 }
+
+bool block_is_empty(const struct block *block);
+/* Without the provisional ones. */
+int64_t block_event_count(const struct block *block);
+/* Moves what later blocks may refer to: the rows that are no events, and all but the passing strings. */
+void block_move_lasting(struct block *to, struct block *from);
+void block_move_provisional(struct block *to, struct block *from);
+void block_drop_unused_strings(struct block *block);
 
 void block_encode(const struct block *block, buffer *out);
 /* Fills an empty block, and lists in `skipped` each table and column that it does not know, one to a line. */

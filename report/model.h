@@ -5,6 +5,7 @@
  * stacks by numbers that count from 1, with 0 for none. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef uint32_t string_id;
@@ -18,8 +19,9 @@ struct event {
 };
 
 enum event_flag {
-    EVENT_UNFINISHED = 1, /* its end was never seen, so the duration is a lower bound */
-    EVENT_UNTIMED = 2,    /* CUPTI gave no times; start is when the record arrived */
+    EVENT_UNFINISHED = 1,  /* its end was never seen, so the duration is a lower bound */
+    EVENT_UNTIMED = 2,     /* CUPTI gave no times; start is when the record arrived */
+    EVENT_PROVISIONAL = 4, /* was open when its block was written, and counts only if no block follows */
 };
 
 /* A process runs one image after another, with exec between them. Later rows for an id replace earlier ones.
@@ -69,6 +71,17 @@ struct loss_row {
 /* The wall clock, read together with the report's. */
 struct anchor_row {
     int64_t time, unix_time;
+};
+
+enum capture_state {
+    CAPTURE_ON,      /* as it is until a row says otherwise */
+    CAPTURE_PAUSED,  /* only counters are recorded */
+    CAPTURE_RESTING, /* between the windows of --overhead: counters, NVTX ranges and thread states are */
+};
+
+struct capture_row {
+    int64_t time;
+    uint32_t state;
 };
 
 enum op_kind {
@@ -292,6 +305,7 @@ struct counter_row {
     X(TABLE_DECISIONS, decisions, decision_row) \
     X(TABLE_LOSSES, losses, loss_row)           \
     X(TABLE_ANCHORS, anchors, anchor_row)       \
+    X(TABLE_CAPTURES, captures, capture_row)    \
     X(TABLE_DEVICES, devices, device_row)       \
     X(TABLE_FRAMES, frames, frame_row)          \
     X(TABLE_STACKS, stacks, stack_row)
@@ -302,3 +316,9 @@ enum report_table {
     EVENT_TABLE_COUNT = TABLE_PROCESSES,
 };
 #undef AS_CONSTANT
+
+static inline bool capture_takes(enum capture_state state, enum report_table table)
+{
+    bool is_cheap = table == TABLE_RANGES || table == TABLE_SCHEDULE || table == TABLE_GPU_METRICS;
+    return state == CAPTURE_ON || table == TABLE_COUNTERS || (state == CAPTURE_RESTING && is_cheap);
+}

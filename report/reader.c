@@ -14,8 +14,9 @@ struct report_reader {
     struct archive *archive;
     buffer member;
     struct block block;
-    int64_t position; /* in the file */
-    bool complete;
+    struct block still_open; /* the last block's provisional events */
+    int64_t position;        /* in the file */
+    bool complete, exhausted;
 };
 
 static bool read_member(struct report_reader *reader, struct archive_entry *entry, int64_t limit)
@@ -100,8 +101,16 @@ static bool read_block(struct report_reader *reader, struct archive_entry *entry
     return intact;
 }
 
+static struct block *last_words(struct report_reader *reader)
+{
+    reader->exhausted = true;
+    return reader->complete || block_is_empty(&reader->still_open) ? NULL : &reader->still_open;
+}
+
 struct block *report_next(struct report_reader *reader, report_problem *problem, void *context)
 {
+    if (reader->exhausted)
+        return NULL;
     /* After a damaged header libarchive tries each 512 bytes that follow, until one is a header again. */
     for (bool searching = false;;) {
         struct archive_entry *entry;
@@ -112,7 +121,7 @@ struct block *report_next(struct report_reader *reader, report_problem *problem,
         if (searching)
             continue;
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
-            return NULL;
+            return last_words(reader);
 
         int64_t position = archive_filter_bytes(reader->archive, -1);
         progress_advance(position - reader->position);
@@ -126,6 +135,8 @@ struct block *report_next(struct report_reader *reader, report_problem *problem,
                 text_format("the member '%.80s' was skipped; a newer cprof may read it", name);
             problem(context, description);
         } else if (read_block(reader, entry, problem, context)) {
+            block_clear(&reader->still_open);
+            block_move_provisional(&reader->still_open, &reader->block);
             return &reader->block;
         }
     }
@@ -143,5 +154,6 @@ void report_reader_free(struct report_reader *reader)
     cleanup_close(&reader->fd);
     array_free(&reader->member);
     block_free(&reader->block);
+    block_free(&reader->still_open);
     free(reader);
 }

@@ -163,6 +163,10 @@ static const struct report_column losses_columns[] = {STRING(source), STRING(rea
 static const struct report_column anchors_columns[] = {TIME(time), RISING(unix_time), {0}};
 #undef ROW
 
+#define ROW struct capture_row
+static const struct report_column captures_columns[] = {TIME(time), NUMBER(state), {0}};
+#undef ROW
+
 #define ROW struct device_row
 static const struct report_column devices_columns[] = {REFERENCE(process, MEANS_PROCESS),
                                                        NUMBER(device),

@@ -1,134 +1,157 @@
 #include "report/writer.h"
 
-#include "base/file.h"
+#include "base/clock.h"
 #include "base/intern.h"
 #include "base/memory.h"
-#include "report/block.h"
+#include "report/store.h"
 
-#include <archive.h>
-#include <archive_entry.h>
-#include <errno.h>
 #include <pthread.h>
-#include <unistd.h>
 
 enum {
     MAX_PENDING_BYTES = 64 << 20,
+    SWELLING_BYTES = 8 << 20,
     /* Beyond this the writer forgets which strings it has stored, and stores them again as they recur. */
     MAX_REMEMBERED_BYTES = 16 << 20,
     BYTES_TO_REMEMBER_ONE = 96,
+    MAX_CAPTURE_CHANGES = 256, /* no event arrives later than this many */
 };
 
 struct report_writer {
-    pthread_mutex_t lock; /* guards all down to `archive` */
+    pthread_mutex_t lock; /* guards all down to `retention` */
     struct block pending;
     size_t pending_bytes;
     int64_t dropped;
     struct intern strings;
     size_t remembered_bytes;
     string_id forgotten;
+    ARRAY(struct capture_row) captures;
+    ARRAY(struct counter_row) counters; /* the latest of each that belongs to no process */
 
-    struct archive *archive;
-    int fd;
-    int failure; /* the errno of the first write that failed */
-    struct block writing;
-    unsigned blocks;
-    buffer out; /* what libarchive has produced of the current member */
+    struct retention retention;
+    struct intern passing, passed;
+    uint32_t epoch;
+    struct block cut;
+    struct store *store;
 };
 
-static la_ssize_t collect(struct archive *archive, void *writer, const void *bytes, size_t length)
+struct report_writer *report_create(int fd, cJSON *manifest, const struct retention *retention,
+                                    struct error *error)
 {
-    (void)archive;
-    buffer_append(&((struct report_writer *)writer)->out, bytes, length);
-    return (la_ssize_t)length;
-}
-
-static void write_collected(struct report_writer *writer)
-{
-    if (!writer->failure && file_write_all(writer->fd, writer->out.items, writer->out.count) < 0)
-        writer->failure = errno;
-    writer->out.count = 0;
-}
-
-static void write_member(struct report_writer *writer, const char *name, const void *bytes, size_t length)
-{
-    struct archive_entry *entry = archive_entry_new();
-    archive_entry_set_pathname(entry, name);
-    archive_entry_set_filetype(entry, AE_IFREG);
-    archive_entry_set_perm(entry, 0600);
-    archive_entry_set_size(entry, (la_int64_t)length);
-    archive_entry_set_mtime(entry, time(NULL), 0);
-    archive_write_header(writer->archive, entry);
-    archive_write_data(writer->archive, bytes, length);
-    archive_write_finish_entry(writer->archive);
-    archive_entry_free(entry);
-    write_collected(writer);
-}
-
-static int release(struct report_writer *writer, struct error *error)
-{
-    int failure = writer->failure;
-    archive_write_free(writer->archive);
-    block_free(&writer->pending);
-    block_free(&writer->writing);
-    intern_free(&writer->strings);
-    array_free(&writer->out);
-    free(writer);
-    return failure ? error_set(error, "%s", strerror(failure)) : 0;
-}
-
-struct report_writer *report_create(int fd, cJSON *manifest, struct error *error)
-{
-    struct report_writer *writer = xcalloc(1, sizeof *writer);
-    pthread_mutex_init(&writer->lock, NULL);
-    writer->fd = fd;
-    writer->archive = archive_write_new();
-    archive_write_set_format_ustar(writer->archive);
-    archive_write_set_bytes_per_block(writer->archive, 0);
-    archive_write_open(writer->archive, writer, NULL, collect, NULL);
-
     cJSON_AddStringToObject(manifest, "format", REPORT_FORMAT);
     cJSON_AddNumberToObject(manifest, "format_version", REPORT_FORMAT_VERSION);
-    auto_free char *text = cJSON_PrintUnformatted(manifest);
-    write_member(writer, REPORT_MANIFEST, text, strlen(text));
-    if (!writer->failure)
-        return writer;
-    release(writer, error);
-    return NULL;
+    struct store *store = store_create(fd, manifest, retention, error);
+    if (!store)
+        return NULL;
+    struct report_writer *writer = xcalloc(1, sizeof *writer);
+    pthread_mutex_init(&writer->lock, NULL);
+    writer->retention = *retention;
+    writer->store = store;
+    writer->epoch = 1;
+    return writer;
 }
 
-string_id report_string(struct report_writer *writer, const char *text)
+/* Returns 0 for a new text while the file is stalled and the budget is spent. */
+static string_id define(struct report_writer *writer, struct intern *table, string_id base, const char *text,
+                        size_t budget)
 {
-    size_t length = strnlen(text, REPORT_MAX_TEXT);
-    if (!length)
+    size_t length = strnlen(text, REPORT_MAX_TEXT), known = intern_limit(table);
+    if (!length || writer->pending_bytes >= budget)
         return 0;
-    pthread_mutex_lock(&writer->lock);
+    string_id id = base + intern_bytes(table, text, length);
+    if (intern_limit(table) > known) {
+        writer->remembered_bytes += table == &writer->strings ? length + BYTES_TO_REMEMBER_ONE : 0;
+        writer->pending_bytes += length + BYTES_TO_REMEMBER_ONE;
+        *array_push(&writer->pending.strings) = (struct block_string){id, xstrndup(text, length)};
+    }
+    return id;
+}
+
+static string_id define_lasting(struct report_writer *writer, const char *text, size_t budget)
+{
     if (writer->remembered_bytes > MAX_REMEMBERED_BYTES) {
         writer->forgotten += writer->strings.strings.count;
         writer->remembered_bytes = 0;
         intern_free(&writer->strings);
     }
-    size_t known = intern_limit(&writer->strings);
-    string_id id = writer->forgotten + intern_bytes(&writer->strings, text, length);
-    if (intern_limit(&writer->strings) > known) {
-        writer->remembered_bytes += length + BYTES_TO_REMEMBER_ONE;
-        writer->pending_bytes += length;
-        if (writer->pending_bytes < 2 * MAX_PENDING_BYTES)
-            *array_push(&writer->pending.strings) = (struct block_string){id, xstrndup(text, length)};
-    }
+    return define(writer, &writer->strings, writer->forgotten, text, budget);
+}
+
+string_id report_string(struct report_writer *writer, const char *text)
+{
+    pthread_mutex_lock(&writer->lock);
+    string_id id = define_lasting(writer, text, 2 * MAX_PENDING_BYTES);
     pthread_mutex_unlock(&writer->lock);
     return id;
 }
 
+string_id report_passing_string(struct report_writer *writer, const char *text)
+{
+    size_t budget = MAX_PENDING_BYTES + SWELLING_BYTES;
+    pthread_mutex_lock(&writer->lock);
+    string_id id = retention_discards(&writer->retention)
+                       ? define(writer, &writer->passing, BLOCK_PASSING_STRINGS, text, budget)
+                       : define_lasting(writer, text, budget);
+    pthread_mutex_unlock(&writer->lock);
+    return id;
+}
+
+string_id report_renew(struct report_writer *writer, string_id id)
+{
+    if (id < BLOCK_PASSING_STRINGS)
+        return id;
+    return report_passing_string(writer, intern_get(&writer->passed, id - BLOCK_PASSING_STRINGS).bytes);
+}
+
+uint32_t report_epoch(const struct report_writer *writer)
+{
+    return writer->epoch;
+}
+
+static bool is_captured(const struct report_writer *writer, enum report_table table,
+                        const struct event *event)
+{
+    int64_t end = (int64_t)((uint64_t)event->start + event->duration);
+    for (size_t i = writer->captures.count; i--;) {
+        const struct capture_row *change = &writer->captures.items[i];
+        if (change->time > end)
+            continue;
+        if (capture_takes(change->state, table))
+            return true;
+        if (change->time <= event->start)
+            return false;
+    }
+    return true;
+}
+
+static void remember_counter(struct report_writer *writer, const struct counter_row *row)
+{
+    array_each (known, &writer->counters) {
+        if (known->event.name == row->event.name) {
+            *known = *row;
+            return;
+        }
+    }
+    *array_push(&writer->counters) = *row;
+}
+
+static void append(struct report_writer *writer, enum report_table table, const void *row)
+{
+    buffer_append(&writer->pending.rows[table], row, report_schemas[table].row_size);
+    writer->pending_bytes += report_schemas[table].row_size;
+}
+
 void report_add(struct report_writer *writer, enum report_table table, const void *row)
 {
-    size_t size = report_schemas[table].row_size;
+    const struct event *event = table < EVENT_TABLE_COUNT ? row : NULL;
     pthread_mutex_lock(&writer->lock);
-    if (table < EVENT_TABLE_COUNT && writer->pending_bytes >= MAX_PENDING_BYTES) {
+    if (table == TABLE_COUNTERS && !event->thread && retention_discards(&writer->retention))
+        remember_counter(writer, row);
+    if (!event)
+        append(writer, table, row);
+    else if (is_captured(writer, table, event) && writer->pending_bytes < MAX_PENDING_BYTES)
+        append(writer, table, row);
+    else if (is_captured(writer, table, event) && !(event->flags & EVENT_PROVISIONAL))
         writer->dropped++;
-    } else {
-        buffer_append(&writer->pending.rows[table], row, size);
-        writer->pending_bytes += size;
-    }
     pthread_mutex_unlock(&writer->lock);
 }
 
@@ -139,39 +162,73 @@ void report_loss(struct report_writer *writer, const char *source, int64_t count
                    &(struct loss_row){report_string(writer, source), report_string(writer, reason), count});
 }
 
-void report_flush(struct report_writer *writer)
+void report_capture(struct report_writer *writer, int64_t time, enum capture_state state)
 {
     pthread_mutex_lock(&writer->lock);
+    if (writer->captures.count == MAX_CAPTURE_CHANGES)
+        array_remove(&writer->captures, 0);
+    *array_push(&writer->captures) = (struct capture_row){time, state};
+    append(writer, TABLE_CAPTURES, array_last(&writer->captures));
+    pthread_mutex_unlock(&writer->lock);
+}
+
+bool report_is_swelling(struct report_writer *writer)
+{
+    size_t share = writer->retention.max_bytes / 2;
+    pthread_mutex_lock(&writer->lock);
+    bool swelling = writer->pending_bytes > (share && share < SWELLING_BYTES ? share : SWELLING_BYTES);
+    pthread_mutex_unlock(&writer->lock);
+    return swelling;
+}
+
+void report_cut(struct report_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    /* The row that set a counter may be discarded, so a flight recorder says it again in every block. */
+    array_each (counter, &writer->counters) {
+        counter->event.start = clock_now();
+        append(writer, TABLE_COUNTERS, counter);
+    }
     struct block full = writer->pending;
-    writer->pending = writer->writing;
-    writer->writing = full;
-    size_t bytes = writer->pending_bytes;
+    writer->pending = writer->cut;
+    writer->cut = full;
     int64_t dropped = writer->dropped;
     writer->pending_bytes = writer->dropped = 0;
     pthread_mutex_unlock(&writer->lock);
 
+    intern_free(&writer->passed);
+    writer->passed = writer->passing;
+    writer->passing = (struct intern){0};
+    writer->epoch++;
     report_loss(writer, "report", dropped,
                 "the report could not be written as fast as events came; put it on a local disk with -o");
-    if (bytes && !writer->failure) {
-        buffer encoded = {0};
-        auto_free char *name = text_format(REPORT_BLOCK_PREFIX "%06u", ++writer->blocks);
-        block_encode(&writer->writing, &encoded);
-        write_member(writer, name, encoded.items, encoded.count);
-        array_free(&encoded);
-    }
-    block_clear(&writer->writing);
+}
+
+void report_write_cut(struct report_writer *writer)
+{
+    int64_t lost = store_add(writer->store, &writer->cut);
+    block_clear(&writer->cut);
+    report_loss(writer, "report", lost, store_trouble(writer->store));
+}
+
+void report_flush(struct report_writer *writer)
+{
+    report_cut(writer);
+    report_write_cut(writer);
 }
 
 int report_close(struct report_writer *writer, struct error *error)
 {
-    do
+    report_flush(writer);
+    array_free(&writer->counters);
+    while (writer->pending_bytes)
         report_flush(writer);
-    while (writer->pending_bytes);
-    write_member(writer, REPORT_END, "", 0);
-    archive_write_close(writer->archive);
-    write_collected(writer);
-    /* NFS reports a full quota only now. */
-    if (close(writer->fd) < 0 && !writer->failure)
-        writer->failure = errno;
-    return release(writer, error);
+    int result = store_close(writer->store, error);
+    block_free(&writer->pending);
+    block_free(&writer->cut);
+    intern_free(&writer->strings);
+    intern_free(&writer->passed);
+    array_free(&writer->captures);
+    free(writer);
+    return result;
 }

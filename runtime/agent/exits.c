@@ -1,5 +1,6 @@
 #include "runtime/agent/exits.h"
 
+#include "runtime/agent/cuda/flusher.h"
 #include "runtime/agent/notice.h"
 #include "runtime/agent/pool.h"
 #include "runtime/agent/real.h"
@@ -28,6 +29,7 @@ void exits_start(void)
 
 EXPORT void _exit(int code)
 {
+    flusher_finish();
     exiting(code, NULL);
     real__exit()(code);
     __builtin_unreachable();

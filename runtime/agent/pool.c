@@ -154,6 +154,7 @@ bool pool_advance(struct pool_writer *writer, enum wire_region region, size_t si
     chunk->image = pool.image;
     chunk->pid = pool.pid;
     chunk->tid = writer->tid;
+    chunk->check = wire_chunk_check(pool.image, pool.pid, writer->tid);
     atomic_store(&chunk->claim, atomic_fetch_add(&pool.header->last_claim, 1) + 1);
     writer->chunk = chunk;
     writer->room = room;

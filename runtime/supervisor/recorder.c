@@ -14,6 +14,7 @@ static void free_process(struct process *process)
         free(entry->pointer);
     map_free(&process->threads);
     array_free(&process->live_threads);
+    free(process->arguments);
     free(process);
 }
 
@@ -31,6 +32,12 @@ struct process *recorder_process(struct recorder *recorder, uint32_t pid)
     *array_push(&recorder->live) = process;
     recorder_save_process(recorder, process);
     return process;
+}
+
+void recorder_forget(struct recorder *recorder, struct process *process)
+{
+    map_remove(&recorder->processes, process->row.pid);
+    free_process(process);
 }
 
 struct thread *recorder_thread(struct recorder *recorder, struct process *process, uint32_t tid)
@@ -125,20 +132,37 @@ void recorder_decision(struct recorder *recorder, const struct process *process,
     add_decision(recorder, process, id, mode, NULL, reason, remedy);
 }
 
-void thread_define_name(struct recorder *recorder, struct thread *thread, uint32_t slot, const char *text)
+void thread_define_name(struct thread *thread, uint32_t slot, const char *text)
 {
     if (!slot || slot >= WIRE_NAME_SLOTS)
         return;
     if (!thread->names)
         thread->names = xcalloc(WIRE_NAME_SLOTS, sizeof *thread->names);
     free(thread->names[slot].text);
-    thread->names[slot] = (struct name){xstrdup(text), report_string(recorder->writer, text)};
+    thread->names[slot] = (struct name){.text = xstrdup(text)};
 }
 
-struct name thread_name_at(const struct thread *thread, uint32_t slot)
+static struct name *defined_name(struct thread *thread, uint32_t slot)
 {
-    bool defined = thread->names && slot < WIRE_NAME_SLOTS && thread->names[slot].text;
-    return defined ? thread->names[slot] : (struct name){"", 0};
+    return thread->names && slot < WIRE_NAME_SLOTS && thread->names[slot].text ? &thread->names[slot] : NULL;
+}
+
+struct name thread_name_at(struct recorder *recorder, struct thread *thread, uint32_t slot)
+{
+    struct name *name = defined_name(thread, slot);
+    if (name && !name->id)
+        name->id = report_string(recorder->writer, name->text);
+    return name ? *name : (struct name){.text = ""};
+}
+
+string_id thread_passing_name(struct recorder *recorder, struct thread *thread, uint32_t slot)
+{
+    struct name *name = defined_name(thread, slot);
+    if (name && name->epoch != report_epoch(recorder->writer)) {
+        name->epoch = report_epoch(recorder->writer);
+        name->passing_id = report_passing_string(recorder->writer, name->text);
+    }
+    return name ? name->passing_id : 0;
 }
 
 void thread_forget_names(struct thread *thread)

@@ -9,7 +9,9 @@
 /* What a thread's name slot stands for. */
 struct name {
     char *text;
-    string_id id;
+    string_id id;         /* 0 until it is asked for, like the next */
+    string_id passing_id; /* as report_passing_string gave it in `epoch` */
+    uint32_t epoch;
 };
 
 /* A span that has begun. */
@@ -42,11 +44,21 @@ struct thread {
 struct process {
     struct process_row row;
     enum life life;
-    uint32_t image;     /* 0 until an agent speaks */
+    uint32_t image; /* 0 until an agent speaks */
+    uint32_t last_left_image;
     struct map threads; /* by tid, retired ones too */
     ARRAY(struct thread *) live_threads;
     struct map started_ranges;              /* struct open_span, by key */
     ARRAY(struct wire_span) unmatched_ends; /* of spans that began on another thread */
+    bool reaped;                            /* its parent has told how it ended */
+    int wait_status;
+    int absences;                    /* how often it was missing from /proc since it was retired */
+    uint64_t arguments_seen;         /* a hash of /proc/PID/cmdline */
+    int64_t awaits_agent_since;      /* 0 unless it runs a program that the agent has yet to enter */
+    const struct obstacle *obstacle; /* why it never will, where that is known */
+    char *arguments;                 /* of that program */
+    size_t arguments_length;
+    bool explained; /* the agent's absence has been recorded */
     struct process_watch *watch;
     struct process_stacks *stacks;
 };
@@ -57,12 +69,15 @@ struct recorder {
     ARRAY(struct process *) live;
     uint32_t last_process, last_thread;
     struct stacks *stacks;
+    struct watcher *watcher;
     struct gpu_records *gpu; /* gpu_records.c's own */
 };
 
 /* Both add what they do not find. */
 struct process *recorder_process(struct recorder *recorder, uint32_t pid);
 struct thread *recorder_thread(struct recorder *recorder, struct process *process, uint32_t tid);
+/* Frees a retired process. */
+void recorder_forget(struct recorder *recorder, struct process *process);
 
 /* Each stores the row again. */
 void recorder_save_process(struct recorder *recorder, struct process *process);
@@ -77,9 +92,10 @@ void recorder_rejected(struct recorder *recorder, const struct process *process,
 void recorder_decision(struct recorder *recorder, const struct process *process, const char *id,
                        const char *mode, const char *reason, const char *remedy);
 
-void thread_define_name(struct recorder *recorder, struct thread *thread, uint32_t slot, const char *text);
-/* The empty name for a slot that was never defined. */
-struct name thread_name_at(const struct thread *thread, uint32_t slot);
+void thread_define_name(struct thread *thread, uint32_t slot, const char *text);
+/* Both give the empty name for a slot that was never defined. */
+struct name thread_name_at(struct recorder *recorder, struct thread *thread, uint32_t slot);
+string_id thread_passing_name(struct recorder *recorder, struct thread *thread, uint32_t slot);
 void thread_forget_names(struct thread *thread);
 
 void recorder_free(struct recorder *recorder);

@@ -162,3 +162,13 @@ cJSON *secrets_safe_environment(char **environment)
     }
     return safe;
 }
+
+char *secrets_command_words(char *const *command)
+{
+    buffer words = {0};
+    for (; *command; command++)
+        buffer_append(&words, *command, strlen(*command) + 1);
+    char *line = secrets_command_line(words.items, words.count);
+    array_free(&words);
+    return line;
+}

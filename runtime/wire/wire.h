@@ -11,7 +11,7 @@
 
 /* "PATH:NONCE", where PATH is /proc/SUPERVISOR/fd/N. */
 #define WIRE_VARIABLE "CPROF_POOL"
-/* Part of what that link points to, for a memfd and for an unlinked file alike. */
+/* Part of what that link points to, for a memfd and for an unlinked file alike. "-NONCE" follows it. */
 #define WIRE_POOL_NAME "cprof-pool"
 
 enum {
@@ -68,7 +68,7 @@ struct wire_header {
     _Atomic uint32_t sample_stride; /* keep one tick in this many: the total rate is bounded */
     _Atomic uint32_t paused;
     _Alignas(64) _Atomic uint32_t last_image; /* from here on, fields are written often */
-    _Atomic uint32_t gpu_flush_requests; /* raise it to hear of unfinished kernels, within 0.7 s */
+    _Atomic uint32_t gpu_flush_requests;      /* raise it to hear of unfinished kernels, within 0.7 s */
     _Atomic uint64_t last_claim;
     _Atomic uint64_t dropped[WIRE_REGIONS];
     _Atomic uint64_t claimed[WIRE_REGIONS][WIRE_TRACE_CHUNKS / 64]; /* a bit for each chunk */
@@ -83,6 +83,7 @@ struct wire_chunk {
     _Atomic uint64_t claim; /* its place in the order of claiming; 0 until the fields below are set */
     uint32_t image;         /* numbers each fork and exec that an agent saw */
     uint32_t pid, tid;      /* the pid as the supervisor's /proc shows it */
+    uint32_t check;         /* wire_chunk_check of the above */
     _Atomic uint32_t used;  /* bytes of complete records */
     _Atomic uint32_t closed;
     _Atomic uint64_t offered; /* equals `claim` while the writer can do without the chunk */
@@ -94,6 +95,12 @@ struct wire_chunk {
 static inline bool wire_chunk_take(struct wire_chunk *chunk, uint64_t claim)
 {
     return claim && atomic_compare_exchange_strong(&chunk->offered, &claim, 0);
+}
+
+/* Tells a chunk's head from what a stray write left there. */
+static inline uint32_t wire_chunk_check(uint32_t image, uint32_t pid, uint32_t tid)
+{
+    return ~(image * 0x9e3779b1u + pid * 0x85ebca6bu + tid * 0xc2b2ae35u);
 }
 
 static inline uint64_t wire_chunk_size(enum wire_region region)

@@ -83,7 +83,7 @@ int main(int count, char **arguments)
             errx(1, "not JSON: %s", text);
         const char *verb = cJSON_GetStringValue(cJSON_GetArrayItem(line, 0)) ?: "";
         if (!writer) {
-            if (!(writer = report_create(fd, line, &error)))
+            if (!(writer = report_create(fd, line, &(struct retention){0}, &error)))
                 errx(1, "%s", error.text);
         } else if (text_equal(verb, "flush") || text_equal(verb, "die")) {
             report_flush(writer);

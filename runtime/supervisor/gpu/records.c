@@ -48,7 +48,7 @@ static string_id demangle(struct recorder *recorder, const char *symbol)
 
 static struct name name_of(struct source from)
 {
-    return thread_name_at(from.thread, from.wire->event.name);
+    return thread_name_at(from.recorder, from.thread, from.wire->event.name);
 }
 
 /* A tid of 0 stands for the main thread. */

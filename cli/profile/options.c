@@ -1,0 +1,162 @@
+#include "cli/profile/options.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/quantity.h"
+
+enum {
+    MAX_SAMPLE_RATE = 10000,
+    LEAST_MAX_SIZE = 1 << 20,
+};
+
+#define AT(field) offsetof(struct profile_settings, field)
+
+const struct option_spec profile_options[] = {
+    {"output", 'o', OPTION_TEXT, AT(output), "NAME",
+     "write NAME.cprof; expands %h, %p, %r (rank) and %q{VAR}"},
+    {"force", 'f', OPTION_SWITCH, AT(force), NULL, "overwrite an existing report"},
+    {"force-overwrite", 0, OPTION_SWITCH, AT(force), NULL, "the same"},
+    {"stats", 0, OPTION_SWITCH, AT(stats), NULL, "print the main tables after the summary"},
+    {"quiet", 'q', OPTION_FLAG, AT(quiet), NULL, "print no summary"},
+    {"mode", 0, OPTION_LIST, AT(modes), "ID=MODE,...", "ask for a mode, or turn a collector off"},
+    {"require", 0, OPTION_LIST, AT(requirements), "ID[=MODE],...", "do not start unless these can be had"},
+    {"trace", 't', OPTION_LIST, AT(traced), "cuda|nvtx|cudnn|cublas|none",
+     "trace only these (default: cuda,nvtx)"},
+    {"sample-rate", 0, OPTION_TEXT, AT(sample_rate), "HZ",
+     "stacks for each second of CPU time (default 200)"},
+    {"sample", 's', OPTION_TEXT, AT(sample), "process-tree|none", "none turns native and Python stacks off"},
+    {"cpuctxsw", 0, OPTION_TEXT, AT(context_switches), "process-tree|none", "none turns thread states off"},
+    {"nic-metrics", 0, OPTION_SWITCH, AT(nic_metrics), NULL, "record InfiniBand and network counters"},
+    {"keep-last", 0, OPTION_TEXT, AT(keep_last), "TIME", "discard events older than this, such as 60s"},
+    {"max-size", 0, OPTION_TEXT, AT(max_size), "SIZE", "discard the oldest events to stay under, say, 500M"},
+    {0},
+};
+
+static void turn_off(struct request *request, const char *id)
+{
+    auto_free char *setting = text_format("%s=off", id);
+    struct error never;
+    request_add_mode(request, setting, &never);
+}
+
+static int read_traced(const word_list *traced, struct request *request, struct job *job, struct error *error)
+{
+    static const char *const untraceable[] = {"osrt",    "mpi",      "ucx",       "oshmem", "openmp",
+                                              "openacc", "cusolver", "cusparse",  "opengl", "vulkan",
+                                              "nvvideo", "syscall",  "python-gil"};
+    bool cuda = false, nvtx = false;
+    array_each (name, traced) {
+        bool known = text_equal(*name, "none"), honoured = true;
+        for (size_t i = 0; i < LENGTH(untraceable); i++)
+            honoured &= !text_equal(*name, untraceable[i]);
+        if (text_equal(*name, "cuda"))
+            cuda = true;
+        else if (text_equal(*name, "nvtx") || text_equal(*name, "nccl"))
+            nvtx = true;
+        else if (text_equal(*name, "cudnn"))
+            job->settings.cuda.options |= WIRE_CUDA_CUDNN;
+        else if (text_equal(*name, "cublas"))
+            job->settings.cuda.options |= WIRE_CUDA_CUBLAS;
+        else if (!honoured)
+            command_fail(0, "--trace=%s cannot be honoured; time in those calls shows in the sampled stacks",
+                         *name);
+        else if (!known)
+            return error_set(error, "--trace takes cuda, nvtx, cudnn, cublas or none, not '%s'", *name);
+    }
+    if (traced->count && !cuda)
+        turn_off(request, "cuda-trace");
+    if (traced->count && !nvtx)
+        turn_off(request, "nvtx");
+    return 0;
+}
+
+/* Returns 1 for none. */
+static int read_scope(const char *option, const char *scope, struct error *error)
+{
+    if (!scope || text_equal(scope, "process-tree") || text_equal(scope, "cpu"))
+        return 0;
+    if (text_equal(scope, "system-wide"))
+        return command_fail(0, "--%s=system-wide cannot be honoured; cprof watches the job's own processes",
+                            option);
+    return text_equal(scope, "none")
+               ? 1
+               : error_set(error, "--%s takes process-tree or none, not '%s'", option, scope);
+}
+
+static int read_sampling(const struct profile_settings *settings, struct request *request,
+                         struct error *error)
+{
+    int no_samples = read_scope("sample", settings->sample, error);
+    int no_switches = read_scope("cpuctxsw", settings->context_switches, error);
+    if (no_samples < 0 || no_switches < 0)
+        return -1;
+    if (no_samples) {
+        turn_off(request, "cpu-sampling");
+        turn_off(request, "python-stacks");
+    }
+    if (no_switches)
+        turn_off(request, "context-switches");
+    char *end = "";
+    long rate = settings->sample_rate ? strtol(settings->sample_rate, &end, 10) : DEFAULT_SAMPLE_RATE;
+    if (*end || rate < 1 || rate > MAX_SAMPLE_RATE)
+        return error_set(error, "--sample-rate takes a number from 1 to %d, not '%s'", MAX_SAMPLE_RATE,
+                         settings->sample_rate);
+    request->sample_rate = (int)rate;
+    request->sample_rate_given = settings->sample_rate;
+    return 0;
+}
+
+static int read_time(const char *option, const char *text, int64_t least, int64_t *time, struct error *error)
+{
+    if (!text || (quantity_time(text, time) && *time >= least))
+        return 0;
+    return error_set(
+        error, "--%s takes a time of %g s or more, in seconds or with a unit (" TIME_UNITS "), not '%s'",
+        option, (double)least / SECOND, text);
+}
+
+static int read_retention(const struct profile_settings *settings, struct job *job, struct error *error)
+{
+    const char *size = settings->max_size;
+    if (size && !(quantity_size(size, &job->max_bytes) && job->max_bytes >= LEAST_MAX_SIZE))
+        return error_set(
+            error, "--max-size takes a size of 1M or more, with a unit (" SIZE_UNITS "), not '%s'", size);
+    return read_time("keep-last", settings->keep_last, SECOND, &job->keep_ns, error);
+}
+
+int profile_read_options(const struct profile_settings *settings, struct request *request, struct job *job,
+                         struct error *error)
+{
+    if (read_traced(&settings->traced, request, job, error) < 0 ||
+        read_sampling(settings, request, error) < 0 || read_retention(settings, job, error) < 0)
+        return -1;
+    array_each (mode, &settings->modes)
+        if (request_add_mode(request, *mode, error) < 0)
+            return error_wrap(error, "--mode");
+    array_each (requirement, &settings->requirements)
+        if (request_add_requirement(request, *requirement, error) < 0)
+            return error_wrap(error, "--require");
+    job->watches_nics = settings->nic_metrics;
+    job->settings.sample_period = SECOND / request->sample_rate;
+    return 0;
+}
+
+static bool is_on(const struct plan *plan, const char *id)
+{
+    return !text_equal(plan_mode(plan, id), "off");
+}
+
+void profile_apply_plan(const struct plan *plan, struct wire_settings *agents)
+{
+    if (!plan_rung_works(plan, "nvtx", "on"))
+        return;
+    /* A job may find a GPU or a CUPTI that the probes did not, so only the user turns CUDA off. */
+    agents->collectors =
+        (is_on(plan, "torch-ops") ? WIRE_COLLECT_OPS : 0) | (is_on(plan, "nvtx") ? WIRE_COLLECT_NVTX : 0) |
+        (plan_turned_off(plan, "cuda-trace") ? 0 : WIRE_COLLECT_CUDA) |
+        (text_equal(plan_mode(plan, "cpu-sampling"), "timer") ? WIRE_COLLECT_SAMPLES : 0) |
+        (is_on(plan, "python-stacks") ? WIRE_COLLECT_PYTHON : 0) |
+        (agents->cuda.options & (WIRE_CUDA_CUDNN | WIRE_CUDA_CUBLAS) ? WIRE_COLLECT_LIBRARIES : 0);
+    snprintf(agents->cupti_paths, sizeof agents->cupti_paths, "%s", plan->cupti_paths);
+}

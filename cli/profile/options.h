@@ -1,0 +1,22 @@
+/* The options of `cprof profile`, and what they ask of the planner and the supervisor. */
+#pragma once
+
+#include "cli/command.h"
+#include "runtime/supervisor/supervisor.h"
+
+struct profile_settings {
+    const char *output;
+    bool force, stats, quiet, nic_metrics;
+    word_list modes, requirements, traced;
+    const char *sample_rate, *sample, *context_switches;
+    const char *keep_last, *max_size;
+};
+
+extern const struct option_spec profile_options[];
+
+/* Before the probes: checks every value, and fills in the request and the parts of the job that it decides.
+ */
+int profile_read_options(const struct profile_settings *settings, struct request *request, struct job *job,
+                         struct error *error);
+/* After them: tells the agents what to collect. */
+void profile_apply_plan(const struct plan *plan, struct wire_settings *agents);

@@ -1,0 +1,138 @@
+/* cprof profile: runs a job, records it, and says where the time went. */
+#include "analysis/print.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/profile/options.h"
+#include "cli/selection.h"
+#include "cli/summary.h"
+#include "probes/probes.h"
+#include "runtime/supervisor/program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum {
+    STATS_ROWS = 20,
+};
+
+/* Otherwise the report could become stderr. The job finds them closed, as we did. */
+static void occupy_standard_descriptors(void)
+{
+    int fd;
+    while ((fd = open("/", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    cleanup_close(&fd);
+}
+
+static void print_main_tables(FILE *out, const struct view *view)
+{
+    static const char *const names[] = {"ranges", "ops", "api", "kernels", "copies", "python"};
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        const struct table_kind *kind = table_kind_find(names[i]);
+        struct table table = kind ? table_build(kind, view) : (struct table){0};
+        if (table.cells.count) {
+            fprintf(out, "\n%s: %s\n", kind->name, kind->title);
+            table_print_text(out, &table, (struct text_layout){terminal_width(out), STATS_ROWS, 0});
+        }
+        table_free(&table);
+    }
+}
+
+static void tell_results(const struct profile_settings *settings, const char *path)
+{
+    struct view view;
+    if (settings->quiet || selection_open(&(struct selection){0}, path, &view) != 0)
+        return;
+    /* In one piece, so that the summaries of several ranks do not run into each other. */
+    auto_free char *text = NULL;
+    size_t length = 0;
+    FILE *out = isatty(STDERR_FILENO) ? NULL : open_memstream(&text, &length);
+    fputc('\n', out ?: stderr);
+    summary_print(out ?: stderr, &view);
+    if (settings->stats)
+        print_main_tables(out ?: stderr, &view);
+    fprintf(out ?: stderr, "\nWrote %s; see 'cprof stats' and 'cprof view'.\n", path);
+    if (out && fclose(out) == 0)
+        fwrite(text, 1, length, stderr);
+    selection_close(&view);
+}
+
+static int record(const struct profile_settings *settings, struct job *job)
+{
+    struct destination destination;
+    struct outcome outcome = {.status = EXIT_OWN_FAILURE};
+    job->destination = &destination;
+    if (destination_open(&destination, settings->output, settings->force, &outcome.error) == 0) {
+        if (getenv(WIRE_VARIABLE))
+            command_fail(0, "this cprof runs under another, and takes its part of the job over");
+        supervise(job, &outcome);
+    }
+    if (outcome.started)
+        tell_results(settings, destination.path);
+    if (*outcome.error.text)
+        command_fail(0, "%s", outcome.error.text);
+    destination_free(&destination);
+    return outcome.status;
+}
+
+static int plan_and_record(const struct profile_settings *settings, const struct request *request,
+                           struct job *job)
+{
+    fact_list facts = {0};
+    struct plan plan;
+    struct error error;
+    probes_run(&facts, &(struct probe_options){.job = job->program,
+                                               .before_job = true,
+                                               .gpu_counters =
+                                                   request_asks_for(request, "gpu-metrics", "pm-sampling")});
+    plan_make(&plan, &facts, request);
+    job->plan = &plan;
+    job->manifest = cJSON_CreateObject();
+    cJSON_AddNumberToObject(job->manifest, "sample_rate_hz", request->sample_rate);
+    plan_to_json(job->manifest, &facts, &plan);
+    profile_apply_plan(&plan, &job->settings);
+    int status = plan_check_requirements(&plan, request, &error) < 0
+                     ? command_fail(EXIT_OWN_FAILURE, "%s", error.text)
+                     : record(settings, job);
+    cJSON_Delete(job->manifest);
+    plan_free(&plan);
+    facts_free(&facts);
+    return status;
+}
+
+static int run(const void *given, char **operands)
+{
+    const struct profile_settings *settings = given;
+    struct request request = {0};
+    struct job job = {.command = operands};
+    struct error error;
+    occupy_standard_descriptors();
+    if (profile_read_options(settings, &request, &job, &error) < 0)
+        return command_fail(EXIT_OWN_FAILURE, "%s", error.text);
+    if (!operands[0])
+        return command_fail(EXIT_OWN_FAILURE,
+                            "profile needs a command to run, as in 'cprof profile python train.py'");
+    auto_free char *program = program_find(operands, &error);
+    if (!program)
+        return command_fail(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "%s", error.text);
+    job.program = program;
+    return plan_and_record(settings, &request, &job);
+}
+
+static void explain(FILE *out)
+{
+    auto_free char *help = ladders_help();
+    fputs(help, out);
+}
+
+const struct command profile_command = {
+    .name = "profile",
+    .operands = "[--] COMMAND...",
+    .summary = "Runs a job, writes its report, and says where the time went.",
+    .options = profile_options,
+    .settings_size = sizeof(struct profile_settings),
+    .runs_job = true,
+    .run = run,
+    .explain = explain,
+};

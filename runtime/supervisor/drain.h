@@ -1,0 +1,8 @@
+/* Empties the pool into the recorder. */
+#pragma once
+
+#include "runtime/supervisor/pool.h"
+#include "runtime/supervisor/recorder.h"
+
+/* Reads all that agents have written, frees the chunks that are done with, and counts what was lost. */
+void drain(struct recorder *recorder, struct pool *pool);

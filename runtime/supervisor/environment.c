@@ -1,0 +1,99 @@
+#include "runtime/supervisor/environment.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "runtime/wire/wire.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static bool is_agent(const char *library)
+{
+    return text_equal(text_basename(library), text_basename(AGENT_FILE));
+}
+
+const char *environment_rival(const char *variable)
+{
+    const char *library = getenv(variable);
+    return library && *library && !is_agent(library) ? library : NULL;
+}
+
+/* Unsets the variable when `value` is NULL. */
+static void set(environment *variables, const char *name, const char *value)
+{
+    auto_free char *prefix = text_format("%s=", name);
+    for (size_t i = variables->count; i--;) {
+        if (text_starts(variables->items[i], prefix)) {
+            free(variables->items[i]);
+            array_remove(variables, i);
+        }
+    }
+    if (value)
+        *array_push(variables) = text_format("%s%s", prefix, value);
+}
+
+static void prepend(environment *variables, const char *name, const char *first)
+{
+    const char *rest = getenv(name) ?: "";
+    auto_free char *value = text_format("%s%s%s", first, *rest ? ":" : "", rest);
+    set(variables, name, value);
+}
+
+/* LD_PRELOAD splits at spaces and colons, and expands $ORIGIN and the like. */
+static char *preloadable(environment *variables, const char *agent)
+{
+    if (!strpbrk(agent, " :$"))
+        return xstrdup(agent);
+    const char *name = text_basename(agent);
+    auto_free char *folder = xstrndup(agent, name - agent - 1);
+    if (strpbrk(folder, ":;$")) {
+        /* Nor can LD_LIBRARY_PATH spell this folder, so we hold it open for as long as we live. */
+        auto_free char *self = file_link_target("/proc/self");
+        int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        return text_format("/proc/%s/fd/%d/%s", self ?: "self", fd, name);
+    }
+    prepend(variables, "LD_LIBRARY_PATH", folder);
+    return xstrdup(name);
+}
+
+/* The agent goes last, so that the job's own preloads keep their precedence. */
+static void set_preload(environment *variables, const char *agent)
+{
+    auto_free char *given = xstrdup(getenv("LD_PRELOAD") ?: "");
+    auto_free char *ours = agent ? preloadable(variables, agent) : NULL;
+    buffer list = {0};
+    for (char *rest = given, *library; (library = strsep(&rest, " :"));)
+        if (*library && !is_agent(library))
+            buffer_format(&list, "%s%s", list.count ? ":" : "", library);
+    if (ours)
+        buffer_format(&list, "%s%s", list.count ? ":" : "", ours);
+    set(variables, "LD_PRELOAD", list.items);
+    array_free(&list);
+}
+
+environment environment_for_job(const char *pool_address)
+{
+    environment variables = {0};
+    for (char **variable = environ; *variable; variable++)
+        *array_push(&variables) = xstrdup(*variable);
+    auto_free char *agent = pool_address ? file_installed(AGENT_FILE) : NULL;
+    set(&variables, WIRE_VARIABLE, pool_address);
+    set_preload(&variables, agent);
+    if (!environment_rival(CUDA_INJECTION))
+        set(&variables, CUDA_INJECTION, agent);
+    if (!environment_rival(NVTX_INJECTION))
+        set(&variables, NVTX_INJECTION, agent);
+    /* ASan otherwise refuses to start unless it is the first library. */
+    if (agent)
+        prepend(&variables, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    array_push(&variables);
+    return variables;
+}
+
+void environment_free(environment *variables)
+{
+    array_each (variable, variables)
+        free(*variable);
+    array_free(variables);
+}

@@ -1,0 +1,7 @@
+/* What a report says first about its run. */
+#pragma once
+
+#include <cJSON.h>
+
+/* Adds the version, the command, the host, the environment and the time, which is now. */
+void manifest_describe(cJSON *manifest, char *const *command);

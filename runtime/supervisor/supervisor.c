@@ -1,0 +1,240 @@
+#include "runtime/supervisor/supervisor.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "runtime/supervisor/drain.h"
+#include "runtime/supervisor/environment.h"
+#include "runtime/supervisor/family.h"
+#include "runtime/supervisor/gpu/records.h"
+#include "runtime/supervisor/launch.h"
+#include "runtime/supervisor/lifetime.h"
+#include "runtime/supervisor/manifest.h"
+#include "runtime/supervisor/obstacle.h"
+#include "runtime/supervisor/program.h"
+#include "runtime/supervisor/scribe.h"
+#include "runtime/supervisor/secrets.h"
+#include "runtime/supervisor/spans.h"
+#include "runtime/supervisor/stacks/stacks.h"
+#include "runtime/supervisor/watch/watch.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LONGEST_SLEEP (20 * MILLISECOND) /* a job can fill the pool in three times this */
+#define DRAIN_PERIOD (100 * MILLISECOND)
+#define WRITE_PERIOD (500 * MILLISECOND)
+#define ANCHOR_PERIOD (10 * SECOND)
+/* Workers often end just after their parent. A daemon is not waited for. */
+#define WAIT_FOR_STRAGGLERS (100 * MILLISECOND)
+
+struct supervisor {
+    const struct job *job;
+    struct signals signals;
+    struct pool *pool; /* NULL when it could not be made */
+    struct error pool_failure;
+    struct wire_header no_pool; /* stands in for its header then */
+    struct recorder recorder;
+    struct family family;
+    struct scribe scribe;
+
+    pid_t root_pid;
+    struct process *root;
+    int64_t root_end; /* 0 while it runs */
+    int wait_status;
+    int64_t next_drain, next_write, next_anchor;
+};
+
+static void reap(struct supervisor *self)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+        bool is_root = pid == self->root_pid && !self->root_end;
+        struct process *process = is_root ? self->root : map_pointer(&self->recorder.processes, pid);
+        if (WIFSTOPPED(status)) {
+            if (is_root)
+                signals_job_stopped(&self->signals, WSTOPSIG(status));
+            continue;
+        }
+        if (process)
+            lifetime_reaped(&self->recorder, process, status, clock_now());
+        if (is_root) {
+            self->root_end = clock_now();
+            self->wait_status = status;
+        }
+    }
+}
+
+static void collect(struct supervisor *self)
+{
+    family_scan(&self->family);
+    if (self->pool)
+        drain(&self->recorder, self->pool);
+    family_explain(&self->family);
+    lifetime_retire(&self->recorder);
+}
+
+static void add_anchor(struct supervisor *self)
+{
+    struct anchor_row anchor = {clock_now(), clock_read(CLOCK_REALTIME)};
+    report_add(self->recorder.writer, TABLE_ANCHORS, &anchor);
+    self->next_anchor = anchor.time + ANCHOR_PERIOD;
+}
+
+static void write_block(struct supervisor *self, int64_t now)
+{
+    if (now >= self->next_anchor)
+        add_anchor(self);
+    spans_cut_block(&self->recorder, now);
+    scribe_write(&self->scribe);
+    self->next_write = now + WRITE_PERIOD;
+}
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Does what is due, and returns when more will be. */
+static int64_t work(struct supervisor *self)
+{
+    int64_t now = clock_now();
+    bool write_due =
+        !self->scribe.busy && (now >= self->next_write || report_is_swelling(self->recorder.writer));
+    if (write_due || now >= self->next_drain) {
+        collect(self);
+        self->next_drain = now + DRAIN_PERIOD;
+    } else if (self->pool && pool_is_filling(self->pool)) {
+        drain(&self->recorder, self->pool);
+    }
+    if (write_due)
+        write_block(self, now);
+    int64_t next_poll = watch_poll(self->recorder.watcher, clock_now());
+    return self->pool && pool_is_filling(self->pool) ? now : earlier(next_poll, now + LONGEST_SLEEP);
+}
+
+static void follow(struct supervisor *self)
+{
+    while (!self->root_end) {
+        signals_wait(&self->signals, self->root_pid, work(self));
+        reap(self);
+    }
+    for (collect(self); self->recorder.live.count && clock_now() < self->root_end + WAIT_FOR_STRAGGLERS;
+         collect(self)) {
+        usleep(2000);
+        reap(self);
+    }
+    array_each (process, &self->recorder.live)
+        (*process)->life = LIFE_ENDED;
+    lifetime_retire(&self->recorder);
+    add_anchor(self);
+}
+
+static void note_rival(struct supervisor *self, const char *id, const char *variable)
+{
+    if (!environment_rival(variable))
+        return;
+    auto_free char *reason = text_format("%s already names %s", variable, environment_rival(variable));
+    auto_free char *remedy = text_format("unset %s", variable);
+    family_turn_off(&self->family, self->root, id, &(struct obstacle){.reason = reason, .remedy = remedy});
+}
+
+static void add_root(struct supervisor *self, const struct obstacle *obstacle)
+{
+    struct process *root = self->root =
+        recorder_process(&self->recorder, family_pid_of_child(self->root_pid));
+    auto_free char *line = secrets_command_words(self->job->command);
+    root->row.flags = PROCESS_ROOT;
+    root->row.command = report_string(self->recorder.writer, line);
+    recorder_save_process(&self->recorder, root);
+    root->obstacle = obstacle;
+    root->awaits_agent_since = obstacle ? root->row.start : 0;
+    note_rival(self, "cuda-trace", CUDA_INJECTION);
+    note_rival(self, "nvtx", NVTX_INJECTION);
+}
+
+static int start_job(struct supervisor *self, struct outcome *outcome)
+{
+    const struct job *job = self->job;
+    const struct obstacle *obstacle =
+        self->pool ? obstacle_of_file(job->program) : &self->family.without_pool;
+    bool preloads = self->pool && !(obstacle && obstacle->breaks_preload);
+    environment variables = environment_for_job(preloads ? self->pool->address : NULL);
+    struct launch launch;
+    int result =
+        launch_prepare(&launch, job->program, job->command, variables.items, &self->signals, &outcome->error);
+    environment_free(&variables);
+    if (result < 0)
+        return -1;
+    self->root_pid = launch.pid;
+    add_root(self, obstacle);
+    /* Threads come after the fork: under a tight pid limit, the job is first in line. */
+    stacks_start(&self->recorder, job->plan->has_process_vm_readv);
+    self->recorder.watcher =
+        watch_start(&self->recorder, job->plan, self->pool ? self->pool->header : &self->no_pool);
+    if (job->watches_nics)
+        watch_nics(self->recorder.watcher);
+    watch_attach(self->recorder.watcher, self->root, !obstacle);
+    int failure = launch_release(&launch);
+    if (!failure)
+        return 0;
+    outcome->status = program_explain(job->program, failure, &outcome->error);
+    return -1;
+}
+
+static void record(struct supervisor *self, struct outcome *outcome)
+{
+    outcome->started = start_job(self, outcome) == 0;
+    if (outcome->started) {
+        destination_commit(self->job->destination);
+        scribe_start(&self->scribe, self->recorder.writer);
+        follow(self);
+        scribe_finish(&self->scribe);
+        int status = self->wait_status;
+        outcome->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    }
+    if (self->recorder.watcher) {
+        watch_finish(self->recorder.watcher);
+        stacks_finish(&self->recorder);
+    }
+    gpu_records_free(&self->recorder);
+    struct error failure;
+    if (report_close(self->recorder.writer, &failure) < 0 && outcome->started)
+        error_set(&outcome->error, "%s is not whole: %s", self->job->destination->path, failure.text);
+}
+
+static void make_pool(struct supervisor *self)
+{
+    const struct job *job = self->job;
+    self->no_pool.settings = job->settings;
+    error_set(&self->pool_failure, "no collector that needs the agent is on");
+    if (job->settings.collectors)
+        self->pool = pool_create(&job->settings, random_number(), job->plan->has_memfd, &self->pool_failure);
+    self->family = (struct family){.recorder = &self->recorder,
+                                   .plan = job->plan,
+                                   .pool = self->pool,
+                                   .without_pool = {self->pool_failure.text, ""}};
+}
+
+void supervise(const struct job *job, struct outcome *outcome)
+{
+    struct supervisor self = {.job = job};
+    *outcome = (struct outcome){.status = EXIT_OWN_FAILURE};
+    signals_start(&self.signals);
+    make_pool(&self);
+    manifest_describe(job->manifest, job->command);
+    struct retention retention = {job->keep_ns, job->max_bytes, &job->destination->path};
+    self.recorder.writer = report_create(job->destination->fd, job->manifest, &retention, &outcome->error);
+    if (self.recorder.writer)
+        record(&self, outcome);
+    else
+        error_wrap(&outcome->error, "cannot write %s; name a folder with room in it with -o",
+                   job->destination->path);
+    if (!outcome->started)
+        destination_discard(job->destination);
+    family_free(&self.family);
+    recorder_free(&self.recorder);
+    pool_free(self.pool);
+    signals_finish(&self.signals);
+}

@@ -1,0 +1,26 @@
+/* Runs a job and records it. */
+#pragma once
+
+#include "compat/plan.h"
+#include "runtime/supervisor/destination.h"
+#include "runtime/wire/wire.h"
+
+struct job {
+    const char *program; /* as program_find gave it */
+    char *const *command;
+    const struct plan *plan;
+    struct wire_settings settings;
+    cJSON *manifest; /* holds the facts and decisions; the rest is added */
+    struct destination *destination;
+    bool watches_nics;
+    int64_t keep_ns, max_bytes; /* a flight recorder's limits, or 0 */
+};
+
+struct outcome {
+    int status; /* for cprof to exit with */
+    bool started;
+    struct error error; /* why it did not start, or why its report is not whole; otherwise empty */
+};
+
+/* Returns when the job's first process has ended and the report is closed. */
+void supervise(const struct job *job, struct outcome *outcome);
