@@ -85,6 +85,7 @@ static void fill_counters(struct table *table, const struct view *view)
 {
     const struct trace *trace = view->trace;
     ARRAY(struct series) all = {0};
+    array_reserve(&all, 1);
     struct map numbers = {0}; /* places in `all`, plus 1 */
     int64_t from = view_start(view) > 0 ? view_start(view) : -TIME_NEVER;
     array_each (row, &trace->counters) {

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <time.h>
 
+/* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes) */
 #define APART __attribute__((noinline, noclone))
 
 enum {

@@ -16,6 +16,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+/* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes) */
 #define APART __attribute__((noinline, noclone))
 
 static volatile unsigned sink;
@@ -202,7 +203,7 @@ static void threads(void)
     for (size_t first = 0; first < 3000; first += 20) {
         pthread_t batch[20];
         for (size_t i = 0; i < 20; i++)
-            if (pthread_create(&batch[i], NULL, briefly, (char *)NULL + first + i) != 0)
+            if (pthread_create(&batch[i], NULL, briefly, (void *)(first + i)) != 0)
                 exit(1);
         for (size_t i = 0; i < 20; i++) {
             void *result;

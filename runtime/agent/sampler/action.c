@@ -70,7 +70,8 @@ bool action_install(void)
         return refuse("it is a Go program, whose runtime uses SIGURG");
     if (real_sigaction()(TICK_SIGNAL, NULL, &jobs_action) < 0 || jobs_action.sa_handler != SIG_DFL)
         return refuse("it already handles or ignores SIGURG");
-    return borrowed = set_handler();
+    borrowed = set_handler();
+    return borrowed;
 }
 
 static bool stop_borrowing(void)

@@ -52,7 +52,7 @@ static void copy_stack(void *to, uintptr_t from, size_t size)
 static void take_sample(struct sampled *self, const mcontext_t *machine, int64_t weight)
 {
     struct pool_writer *writer = &self->writer;
-    if (writer->chunk && !wire_chunk_take(writer->chunk, self->claim))
+    if (!writer->chunk || !wire_chunk_take(writer->chunk, self->claim))
         *writer = (struct pool_writer){.tid = writer->tid};
 
     uint64_t registers[WIRE_REGISTERS];
