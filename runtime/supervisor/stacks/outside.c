@@ -10,6 +10,7 @@
 
 enum {
     EAGER_TRIES = 4, /* a new process or thread may be caught before it has set itself up */
+    RETRIES = 2,
     MAX_KNOWN_FRAMES = 1 << 14,
 };
 
@@ -89,7 +90,7 @@ static uint32_t frame_id(struct stacks *stacks, struct process_stacks *own, cons
     return known->value;
 }
 
-static uint32_t read_stack(struct stacks *stacks, struct process_stacks *own, uint64_t state)
+static void read_frames(struct stacks *stacks, struct process_stacks *own, uint64_t state)
 {
     struct chain *python = &stacks->python;
     struct cpython_walk walk;
@@ -98,8 +99,18 @@ static uint32_t read_stack(struct stacks *stacks, struct process_stacks *own, ui
     for (python->count = 0; python->count < CHAIN_MAX && cpython_walk_next(&walk, &frame);)
         python->links[python->count++] = (struct link){.frame = frame_id(stacks, own, &frame)};
     python->is_cut = walk.broken || walk.address;
+}
+
+static uint32_t read_stack(struct stacks *stacks, struct process_stacks *own, uint64_t state)
+{
+    read_frames(stacks, own, state);
+    /* A running thread may have changed its frames under the reader. */
+    for (int i = 0; i < RETRIES && stacks->python.is_cut && stacks->python.count < CHAIN_MAX; i++) {
+        remote_forget(&stacks->remote);
+        read_frames(stacks, own, state);
+    }
     stacks->native.count = stacks->native.is_cut = 0;
-    return merge(&stacks->tree, &stacks->native, python);
+    return merge(&stacks->tree, &stacks->native, &stacks->python);
 }
 
 uint32_t stacks_read_python(struct recorder *recorder, struct thread *thread)

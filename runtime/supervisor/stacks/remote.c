@@ -51,6 +51,11 @@ void remote_begin(struct remote *remote, uint32_t pid)
     remote->pid = pid;
     remote->fd = -1;
     remote->refusal = 0;
+    remote_forget(remote);
+}
+
+void remote_forget(struct remote *remote)
+{
     memset(remote->held, 0, sizeof remote->held);
 }
 

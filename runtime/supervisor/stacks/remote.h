@@ -18,6 +18,7 @@ struct remote {
     unsigned char blocks[REMOTE_BLOCKS][REMOTE_BLOCK];
 };
 
-/* Between these two, each block is fetched once. */
+/* Between begin and end, each block is fetched once, unless it is forgotten. */
 void remote_begin(struct remote *remote, uint32_t pid);
+void remote_forget(struct remote *remote);
 void remote_end(struct remote *remote);

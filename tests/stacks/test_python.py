@@ -1,0 +1,125 @@
+"""Python stacks, against what each real interpreter says of itself."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from support.product import PROGRAMS, conda_env
+from support.stacks import EVERY_FRAME, JOBS, build, folded, heaviest, python_frames
+
+VERSIONS = [f"3.{minor}" for minor in range(8, 15)]
+EVALUATOR = "_PyEval_EvalFrameDefault"
+
+
+def conda_python(version):
+    packages = [f"python={version.rstrip('t')}", *["python-freethreading"] * version.endswith("t")]
+    return conda_env(f"python{version}", *packages)
+
+
+def interpreter(name):
+    if name != "debian":
+        return conda_python(name) / "bin/python"
+    if not Path("/usr/bin/python3").exists():
+        pytest.skip("there is no /usr/bin/python3")
+    return "/usr/bin/python3"
+
+
+def check_nested(report):
+    cpu, wall = folded(report), folded(report, weight="wall")
+    expected = json.loads(report.stdout)
+    assert len(expected) == 5
+    for key, frames in expected.items():
+        found = [python_frames(stack) for stack in (cpu if "spin" in key else wall)]
+        assert frames in found, key
+
+
+@pytest.mark.parametrize("name", [*VERSIONS, "3.13t", "3.14t", "debian"])
+def test_functions_files_and_lines(cprof, name):
+    report = cprof.profile(interpreter(name), JOBS / "nested.py")
+    check_nested(report)
+    assert [row["mode"] for row in report.decisions("python-stacks")] == ["on"]
+
+    stack = heaviest(folded(report, *EVERY_FRAME), "spin (")
+    assert "[truncated]" not in stack
+    for caller, callee in zip(stack, stack[1:]):
+        if callee.startswith(("<module>", "coroutine", "generator")) or "<lambda>" in callee and "__init__" in callee:
+            assert caller == EVALUATOR, stack
+        if caller == EVALUATOR:
+            assert python_frames([callee]), stack
+    assert not python_frames(stack[-1:])
+
+
+def test_without_process_vm_readv(cprof):
+    under = [PROGRAMS / "without", "process_vm_readv", "--"]
+    check_nested(cprof.profile(sys.executable, JOBS / "nested.py", under=under))
+
+
+def test_python_calls_native_calls_python(cprof, tmp_path):
+    library = build(tmp_path / "plugin.so", "plugin.c", "-shared", "-fPIC")
+    job = f"""
+import ctypes
+def callback(a, b):
+    ctypes.CDLL("{library}").enter(ctypes.c_double(0.2))
+    return 0
+ctypes.CDLL(None).qsort(ctypes.create_string_buffer(2), 2, 1, ctypes.CFUNCTYPE(*[ctypes.c_int] * 3)(callback))
+"""
+    stack = heaviest(folded(cprof.profile(sys.executable, "-c", job)), "enter")
+    wanted = ["<module> (<string>:6)", "qsort_r", "callback (<string>:4)", "enter", "inner"]
+    assert [name for name in stack if name in wanted] == wanted
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.12"])
+def test_a_shared_interpreter_loaded_late(cprof, tmp_path, version):
+    home = conda_python(version)
+    job = "import time\ndef spin(): sum(range(10**7))\ndef rest(): time.sleep(0.3)\nspin()\nrest()"
+    host = build(tmp_path / "embed", "embed.c", "-ldl")
+    report = cprof.profile(host, home / f"lib/libpython{version}.so", job, env={"PYTHONHOME": home})
+    assert python_frames(heaviest(folded(report), "spin")) == [["<module>", "<string>", 4], ["spin", "<string>", 2]]
+    assert python_frames(heaviest(folded(report, weight="wall"), "rest"))[-1] == ["rest", "<string>", 3]
+
+
+def test_an_unknown_interpreter_is_a_decision(cprof, tmp_path):
+    report = cprof.profile(build(tmp_path / "python3.99", "future.c", "-rdynamic"))
+    plan, own = report.decisions("python-stacks")
+    assert own["mode"] == "off"
+    assert "CPython 3.99" in own["reason"]
+    assert heaviest(folded(report), "main")[-1] == "main"
+
+
+def test_a_stack_beyond_the_limit_keeps_its_innermost_frames(cprof):
+    job = """
+import sys, time
+sys.setrecursionlimit(5000)
+def leaf(): sum(range(10**7)); time.sleep(0.2)
+def down(levels): down(levels - 1) if levels else leaf()
+down(3000)
+"""
+    report = cprof.profile(sys.executable, "-c", job)
+    for weight in ("cpu", "wall"):
+        stack = heaviest(folded(report, weight=weight), "leaf")
+        assert stack[0] == "[truncated]"
+        assert [name for name, *_ in python_frames(stack)] == ["down"] * 1023 + ["leaf"]
+
+
+def test_generated_functions_that_reuse_addresses_keep_their_own_names(cprof):
+    job = """
+for number in range(12):
+    scope = {}
+    exec(f"def generated_{number:02}(): sum(range(3_000_000))", scope)
+    scope.pop(f"generated_{number:02}")()
+"""
+    names = cprof.profile(sys.executable, "-c", job).by_name("python")
+    assert {f"generated_{number:02}" for number in range(12)} <= set(names)
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.11", "3.12", "3.14"])
+def test_waiting_for_the_gil(cprof, version):
+    job = """
+import threading, time
+def starved(): time.sleep(0.05)
+threading.Thread(target=starved).start()
+sum(range(30_000_000))
+"""
+    row = cprof.profile(interpreter(version), "-c", job).by_name("python")["starved"]
+    assert row["gil_ns"] > 0.5 * row["total_ns"]
