@@ -1,5 +1,6 @@
 #include "runtime/agent/modules.h"
 
+#include "runtime/agent/python.h"
 #include "runtime/agent/stream.h"
 #include "runtime/agent/torch.h"
 
@@ -102,6 +103,7 @@ static void look(const void *caller)
 {
     struct walk walk = {.caller = (uintptr_t)caller};
     dl_iterate_phdr(visit, &walk);
+    python_find();
     if (walk.torch_path && (!caller || (walk.caller_name && torch_follows_core(walk.caller_name))))
         torch_hook(walk.torch_path);
 }

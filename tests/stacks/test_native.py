@@ -61,7 +61,12 @@ def test_a_stack_deeper_than_its_copy_is_marked(shapes):
 
 
 def test_generated_code_is_crossed_by_its_frame_pointer_and_marked(shapes):
-    assert heaviest(shapes, "[generated code]")[-4:] == ("main", "generating", "[truncated]", "[generated code]")
+    assert heaviest(shapes, "[generated code]")[-4:] == (
+        "main",
+        "generating",
+        "[truncated]",
+        "[generated code]",
+    )
 
 
 def test_a_static_program(cprof, tmp_path):
@@ -73,7 +78,9 @@ def test_a_static_program(cprof, tmp_path):
 
 def test_names_are_demangled(cprof, tmp_path):
     stacks = folded(cprof.profile(build(tmp_path / "templates", "templates.cc", compiler="g++")))
-    assert heaviest(stacks, "tensor")[-2:] == ("main", "tensor::Kernel<float>::run<>")
+    caller, name = heaviest(stacks, "tensor")[-2:]
+    assert caller == "main"
+    assert name.startswith("tensor::Kernel<float>::run<0, 1, 2, ")
 
 
 def test_a_stripped_function_is_an_offset_and_not_its_neighbour(cprof, host, tmp_path):
@@ -112,7 +119,9 @@ def test_libraries_that_take_turns_at_one_address(cprof, host, tmp_path):
     assert len(set(report.stdout.split())) == 1
     stacks = folded(report)
     assert time_in(stacks, "main", "one") / time_in(stacks, "main", "enter") == pytest.approx(0.75, abs=0.06)
-    assert time_in(stacks, "one") + time_in(stacks, "two") == pytest.approx(time_in(stacks, "enter"), rel=0.03)
+    assert time_in(stacks, "one") + time_in(stacks, "two") == pytest.approx(
+        time_in(stacks, "enter"), rel=0.03
+    )
 
 
 def test_a_library_deleted_after_loading_keeps_its_names(cprof, host, tmp_path):

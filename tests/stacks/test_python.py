@@ -43,7 +43,11 @@ def test_functions_files_and_lines(cprof, name):
     stack = heaviest(folded(report, *EVERY_FRAME), "spin (")
     assert "[truncated]" not in stack
     for caller, callee in zip(stack, stack[1:]):
-        if callee.startswith(("<module>", "coroutine", "generator")) or "<lambda>" in callee and "__init__" in callee:
+        if (
+            callee.startswith(("<module>", "coroutine", "generator"))
+            or "<lambda>" in callee
+            and "__init__" in callee
+        ):
             assert caller == EVALUATOR, stack
         if caller == EVALUATOR:
             assert python_frames([callee]), stack
@@ -75,7 +79,10 @@ def test_a_shared_interpreter_loaded_late(cprof, tmp_path, version):
     job = "import time\ndef spin(): sum(range(10**7))\ndef rest(): time.sleep(0.3)\nspin()\nrest()"
     host = build(tmp_path / "embed", "embed.c", "-ldl")
     report = cprof.profile(host, home / f"lib/libpython{version}.so", job, env={"PYTHONHOME": home})
-    assert python_frames(heaviest(folded(report), "spin")) == [["<module>", "<string>", 4], ["spin", "<string>", 2]]
+    assert python_frames(heaviest(folded(report), "spin")) == [
+        ["<module>", "<string>", 4],
+        ["spin", "<string>", 2],
+    ]
     assert python_frames(heaviest(folded(report, weight="wall"), "rest"))[-1] == ["rest", "<string>", 3]
 
 

@@ -5,11 +5,16 @@ template <int... Numbers> struct List {};
 
 namespace tensor {
 template <typename Element> struct Kernel {
-    template <int... Numbers> static NAMED void run(List<__integer_pack(400)...>) { burn(0.15); }
+    template <int... Numbers> static NAMED void run(List<Numbers...>) { burn(0.15); }
 };
 } // namespace tensor
 
+template <int Count> static inline __attribute__((always_inline)) void call()
+{
+    tensor::Kernel<float>::run(List<__integer_pack(Count)...>());
+}
+
 int main()
 {
-    tensor::Kernel<float>::run({});
+    call<400>();
 }
