@@ -1,4 +1,4 @@
-"""Spins, then sleeps, under every kind of Python frame, and prints the stacks as the interpreter sees them."""
+"""Spins and sleeps under every kind of Python frame, and prints the stacks as the interpreter sees them."""
 
 import json
 import os
