@@ -6,6 +6,8 @@
 extern const struct command doctor_command;
 extern const struct command status_command;
 extern const struct command profile_command;
+extern const struct command start_command;
+extern const struct command stop_command;
 extern const struct command stats_command;
 
 static const struct command *const commands[] = {

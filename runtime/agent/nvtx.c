@@ -1,4 +1,5 @@
 /* NVTX's calls. Each library that uses NVTX has a table of its own, which it asks us to fill on first use. */
+#include "runtime/agent/capture.h"
 #include "runtime/agent/notice.h"
 #include "runtime/agent/nvtx_payloads.h"
 #include "runtime/agent/stream.h"
@@ -13,11 +14,27 @@ enum {
     MAX_WIDE_BYTES = 2048,
 };
 
+/* Under --capture-range=nvtx: how deep this thread is within the range, or the id of the started one. */
+static THREAD_LOCAL unsigned captured_depth;
+static _Atomic uint64_t captured_range;
+
+static void follow_capture(enum wire_span_kind kind, const char *name, uint64_t key)
+{
+    bool matches = name && strcmp(name, agent_settings()->captured_name) == 0;
+    if (kind == WIRE_SPAN_PUSHED && (captured_depth || matches) && !captured_depth++)
+        capture_trigger(true);
+    if (kind == WIRE_SPAN_STARTED && matches &&
+        atomic_compare_exchange_strong(&captured_range, &(uint64_t){0}, key))
+        capture_trigger(true);
+}
+
 /* Every call comes down to this. A domain's handle, like a registered string's, is a copy of its text. */
 static uint64_t begin(enum wire_span_kind kind, const char *domain, const char *name)
 {
     static _Atomic uint64_t last_range;
     uint64_t key = kind == WIRE_SPAN_STARTED ? ++last_range : domain ? stream_hash(domain) : 0;
+    if (agent_settings()->capture_range == WIRE_CAPTURE_NVTX)
+        follow_capture(kind, name, key);
     stream_span(WIRE_BEGIN, kind, name, domain, key);
     return key;
 }
@@ -91,6 +108,8 @@ static void end_in_domain(const char *domain, nvtxRangeId_t range)
 {
     (void)domain;
     stream_span(WIRE_END, WIRE_SPAN_STARTED, NULL, NULL, range);
+    if (range && range == captured_range && atomic_exchange(&captured_range, 0))
+        capture_trigger(false);
 }
 
 static void end(nvtxRangeId_t range)
@@ -101,6 +120,8 @@ static void end(nvtxRangeId_t range)
 static int pop_in_domain(const char *domain)
 {
     stream_span(WIRE_END, WIRE_SPAN_PUSHED, NULL, NULL, domain ? stream_hash(domain) : 0);
+    if (captured_depth && !--captured_depth)
+        capture_trigger(false);
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 

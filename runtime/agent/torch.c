@@ -21,6 +21,34 @@ enum scope {
 
 static const char *(*name_of)(const void *record_function);
 
+/* Even a callback that does nothing costs most of an operator's price. So under --overhead ours are disabled
+ * while capture is paused, and one that PyTorch calls for a small sample of operators enables them again. */
+#define WAKING_PROBABILITY (1.0 / 128)
+
+static struct {
+    void (*disable)(uint64_t handle), (*enable)(uint64_t handle);
+    uint64_t handles[3];
+    _Atomic bool asleep;
+    atomic_flag changing;
+} hooks;
+
+static void set_asleep(bool asleep)
+{
+    if (hooks.asleep == asleep || atomic_flag_test_and_set(&hooks.changing))
+        return;
+    for (size_t i = 0; i < sizeof hooks.handles / sizeof *hooks.handles; i++)
+        (asleep ? hooks.disable : hooks.enable)(hooks.handles[i]);
+    hooks.asleep = asleep;
+    atomic_flag_clear(&hooks.changing);
+}
+
+static void follow_pauses(const void *record_function, const void *context)
+{
+    (void)record_function;
+    (void)context;
+    set_asleep(agent_is_paused());
+}
+
 static inline void begin(enum wire_span_kind kind, const void *record_function)
 {
     if (!agent_is_paused())
@@ -98,8 +126,16 @@ void torch_hook(const char *core_path)
         notice_decision("torch-ops", "off", reason, "use PyTorch 1.12 or later");
         return;
     }
-    add((struct callback){ENTRY(begin_operator), end_operator, 1, .scopes[SCOPE_FUNCTION] = true});
-    add((struct callback){ENTRY(begin_backward), end_backward, 1, .scopes[SCOPE_BACKWARD_FUNCTION] = true});
-    add((struct callback){ENTRY(begin_scope), end_scope, 1, .scopes[SCOPE_USER] = true});
+    hooks.handles[0] =
+        add((struct callback){ENTRY(begin_operator), end_operator, 1, .scopes[SCOPE_FUNCTION] = true});
+    hooks.handles[1] = add(
+        (struct callback){ENTRY(begin_backward), end_backward, 1, .scopes[SCOPE_BACKWARD_FUNCTION] = true});
+    hooks.handles[2] = add((struct callback){ENTRY(begin_scope), end_scope, 1, .scopes[SCOPE_USER] = true});
+    if (agent_settings()->pauses_often) {
+        hooks.disable = dlsym(core, "_ZN2at15disableCallbackEm");
+        hooks.enable = dlsym(core, "_ZN2at16reenableCallbackEm");
+        if (hooks.disable && hooks.enable)
+            add((struct callback){NULL, follow_pauses, WAKING_PROBABILITY, .scopes[SCOPE_FUNCTION] = true});
+    }
     notice_decision("torch-ops", "record-function", "the process loaded PyTorch", "");
 }

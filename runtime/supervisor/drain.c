@@ -41,13 +41,14 @@ static void release_finished(struct recorder *recorder, struct pool *pool, const
     }
 }
 
-void drain(struct recorder *recorder, struct pool *pool)
+void drain(struct recorder *recorder, struct pool *pool, struct capture *capture)
 {
     chunk_list samples = {0}, traces = {0};
     count_overwritten(recorder, pool_repair(pool));
     /* Samples are taken first and read last, so that every module they touch is known by then. */
     count_overwritten(recorder, pool_take(pool, WIRE_SAMPLES, &samples));
     count_overwritten(recorder, pool_take(pool, WIRE_TRACE, &traces));
+    capture_hear_job(capture);
     array_each (chunk, &traces) {
         if (!chunk->length)
             continue;
@@ -59,6 +60,7 @@ void drain(struct recorder *recorder, struct pool *pool)
         read_chunk(recorder, process, chunk);
     }
     read_samples(recorder, &samples, NULL);
+    capture_after_drain(capture);
     release_finished(recorder, pool, &samples);
     release_finished(recorder, pool, &traces);
     array_free(&samples);

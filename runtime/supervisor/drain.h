@@ -1,8 +1,7 @@
 /* Empties the pool into the recorder. */
 #pragma once
 
-#include "runtime/supervisor/pool.h"
-#include "runtime/supervisor/recorder.h"
+#include "runtime/supervisor/capture.h"
 
 /* Reads all that agents have written, frees the chunks that are done with, and counts what was lost. */
-void drain(struct recorder *recorder, struct pool *pool);
+void drain(struct recorder *recorder, struct pool *pool, struct capture *capture);

@@ -108,6 +108,7 @@ static void retire_threads(struct recorder *recorder, struct process *process, i
 
 static void retire_process(struct recorder *recorder, struct process *process, int64_t time)
 {
+    cost_store(recorder, process, time);
     spans_cut_process(recorder, process, time);
     retire_threads(recorder, process, time);
     watch_end_process(recorder->watcher, process);

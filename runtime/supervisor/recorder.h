@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/map.h"
 #include "report/writer.h"
+#include "runtime/supervisor/cost.h"
 #include "runtime/wire/wire.h"
 
 /* What a thread's name slot stands for. */
@@ -59,6 +60,7 @@ struct process {
     char *arguments;                 /* of that program */
     size_t arguments_length;
     bool explained; /* the agent's absence has been recorded */
+    struct process_cost cost;
     struct process_watch *watch;
     struct process_stacks *stacks;
 };

@@ -91,6 +91,7 @@ static bool take(struct recorder *recorder, struct thread *thread, const union r
 {
     uint32_t type = record->head.type, size = record->head.size;
     if (type >= WIRE_FIRST_GPU_TYPE) {
+        cost_add(&thread->process->cost, PRICE_GPU_RECORD);
         gpu_record(recorder, thread, &record->head);
         return true;
     }
@@ -124,6 +125,7 @@ static bool take(struct recorder *recorder, struct thread *thread, const union r
         stacks_module(recorder, thread->process, &record->module);
         break;
     default:
+        cost_add(&thread->process->cost, PRICE_SAMPLE);
         watch_sampled(recorder->watcher, thread, &record->sample);
         stacks_sample(recorder, thread, &record->sample, SAMPLE_CPU | SAMPLE_PYTHON);
     }

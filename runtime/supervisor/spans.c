@@ -50,6 +50,7 @@ void spans_begin(struct recorder *recorder, struct thread *thread, const struct 
                              thread_passing_name(recorder, thread, wire->name),
                              thread_passing_name(recorder, thread, wire->domain)};
     thread->last_span_time = wire->time;
+    cost_add(&thread->process->cost, span.kind < WIRE_SPAN_PUSHED ? PRICE_OPERATOR : PRICE_RANGE);
     if (span.kind == WIRE_SPAN_MARK) {
         store(recorder, &span, span.start, 0);
     } else if (span.kind == WIRE_SPAN_STARTED) {

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "runtime/supervisor/control.h"
 #include "runtime/supervisor/drain.h"
 #include "runtime/supervisor/environment.h"
 #include "runtime/supervisor/family.h"
@@ -38,6 +39,8 @@ struct supervisor {
     struct recorder recorder;
     struct family family;
     struct scribe scribe;
+    struct capture capture;
+    int listener;
 
     pid_t root_pid;
     struct process *root;
@@ -70,7 +73,7 @@ static void collect(struct supervisor *self)
 {
     family_scan(&self->family);
     if (self->pool)
-        drain(&self->recorder, self->pool);
+        drain(&self->recorder, self->pool, &self->capture);
     family_explain(&self->family);
     lifetime_retire(&self->recorder);
 }
@@ -86,9 +89,27 @@ static void write_block(struct supervisor *self, int64_t now)
 {
     if (now >= self->next_anchor)
         add_anchor(self);
+    array_each (process, &self->recorder.live)
+        cost_store(&self->recorder, *process, now);
     spans_cut_block(&self->recorder, now);
     scribe_write(&self->scribe);
     self->next_write = now + WRITE_PERIOD;
+}
+
+static void obey(struct supervisor *self)
+{
+    char word[32];
+    int connection = control_accept(self->listener, word);
+    if (connection < 0)
+        return;
+    if (text_equal(word, "start"))
+        control_reply(connection,
+                      capture_command(&self->capture, true) ? "capture started" : "capture was already open");
+    else if (text_equal(word, "stop"))
+        control_reply(connection, capture_command(&self->capture, false) ? "capture stopped"
+                                                                         : "capture was already closed");
+    else
+        control_reply(connection, "");
 }
 
 static int64_t earlier(int64_t a, int64_t b)
@@ -100,13 +121,15 @@ static int64_t earlier(int64_t a, int64_t b)
 static int64_t work(struct supervisor *self)
 {
     int64_t now = clock_now();
+    capture_poll(&self->capture, now);
     bool write_due =
         !self->scribe.busy && (now >= self->next_write || report_is_swelling(self->recorder.writer));
     if (write_due || now >= self->next_drain) {
         collect(self);
+        obey(self);
         self->next_drain = now + DRAIN_PERIOD;
     } else if (self->pool && pool_is_filling(self->pool)) {
-        drain(&self->recorder, self->pool);
+        drain(&self->recorder, self->pool, &self->capture);
     }
     if (write_due)
         write_block(self, now);
@@ -185,6 +208,7 @@ static int start_job(struct supervisor *self, struct outcome *outcome)
 
 static void record(struct supervisor *self, struct outcome *outcome)
 {
+    capture_start(&self->capture, &self->job->capture, &self->recorder, self->pool);
     outcome->started = start_job(self, outcome) == 0;
     if (outcome->started) {
         destination_commit(self->job->destination);
@@ -198,6 +222,7 @@ static void record(struct supervisor *self, struct outcome *outcome)
         watch_finish(self->recorder.watcher);
         stacks_finish(&self->recorder);
     }
+    capture_finish(&self->capture);
     gpu_records_free(&self->recorder);
     struct error failure;
     if (report_close(self->recorder.writer, &failure) < 0 && outcome->started)
@@ -223,6 +248,7 @@ void supervise(const struct job *job, struct outcome *outcome)
     *outcome = (struct outcome){.status = EXIT_OWN_FAILURE};
     signals_start(&self.signals);
     make_pool(&self);
+    self.listener = control_listen(job->manifest);
     manifest_describe(job->manifest, job->command);
     struct retention retention = {job->keep_ns, job->max_bytes, &job->destination->path};
     self.recorder.writer = report_create(job->destination->fd, job->manifest, &retention, &outcome->error);
@@ -233,6 +259,7 @@ void supervise(const struct job *job, struct outcome *outcome)
                    job->destination->path);
     if (!outcome->started)
         destination_discard(job->destination);
+    cleanup_close(&self.listener);
     family_free(&self.family);
     recorder_free(&self.recorder);
     pool_free(self.pool);

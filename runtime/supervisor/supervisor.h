@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compat/plan.h"
+#include "runtime/supervisor/capture.h"
 #include "runtime/supervisor/destination.h"
 #include "runtime/wire/wire.h"
 
@@ -12,6 +13,7 @@ struct job {
     struct wire_settings settings;
     cJSON *manifest; /* holds the facts and decisions; the rest is added */
     struct destination *destination;
+    struct capture_request capture;
     bool watches_nics;
     int64_t keep_ns, max_bytes; /* a flight recorder's limits, or 0 */
 };

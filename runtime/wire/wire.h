@@ -19,7 +19,8 @@ enum {
     WIRE_TRACE_CHUNKS = 2048,
     WIRE_SAMPLE_CHUNK_SIZE = 96 << 10,
     WIRE_SAMPLE_CHUNKS = 192,
-    WIRE_MAX_TEXT = 16000,  /* longer names are cut */
+    WIRE_MAX_TEXT = 16000, /* longer names are cut */
+    WIRE_CAPTURE_EDGES = 64,
     WIRE_NAME_SLOTS = 1024, /* of each thread; slot 0 is the empty name */
 };
 
@@ -54,8 +55,17 @@ struct wire_cuda_settings {
     char kernel_pattern[256];
 };
 
+enum wire_capture_range {
+    WIRE_CAPTURE_ALL,
+    WIRE_CAPTURE_CUDA, /* from cudaProfilerStart to cudaProfilerStop */
+    WIRE_CAPTURE_NVTX,
+};
+
 struct wire_settings {
     uint32_t collectors;
+    uint32_t capture_range;
+    char captured_name[200]; /* of the NVTX range */
+    uint32_t pauses_often;
     int64_t sample_period;
     struct wire_cuda_settings cuda;
     char cupti_paths[2048]; /* libraries to try after the job's own, separated by colons */
@@ -69,6 +79,9 @@ struct wire_header {
     _Atomic uint32_t paused;
     _Alignas(64) _Atomic uint32_t last_image; /* from here on, fields are written often */
     _Atomic uint32_t gpu_flush_requests;      /* raise it to hear of unfinished kernels, within 0.7 s */
+    _Atomic int32_t capture_holders;
+    _Atomic uint32_t capture_edge_count;
+    _Atomic int64_t capture_edges[WIRE_CAPTURE_EDGES]; /* when the job opened capture; negated, closed it */
     _Atomic uint64_t last_claim;
     _Atomic uint64_t dropped[WIRE_REGIONS];
     _Atomic uint64_t claimed[WIRE_REGIONS][WIRE_TRACE_CHUNKS / 64]; /* a bit for each chunk */

@@ -1,0 +1,17 @@
+/* How other cprof commands reach a running `cprof profile`: one word, and a reply in text. The socket is
+ * abstract, so it needs no writable folder; both ends refuse any other user. */
+#pragma once
+
+#include "base/error.h"
+
+#include <cJSON.h>
+
+/* Returns the socket, having named it in the manifest, or -1 where sockets are refused. */
+int control_listen(cJSON *manifest);
+/* A connection that has sent `word`, to be given to control_reply; -1 when none waits. */
+int control_accept(int listener, char word[static 32]);
+/* Closes the connection. */
+void control_reply(int connection, const char *text);
+
+/* The reply of the cprof that is writing this report. */
+char *control_ask(const char *report, const char *word, struct error *error);
