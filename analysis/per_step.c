@@ -1,0 +1,204 @@
+#include "analysis/per_step.h"
+
+#include "analysis/host.h"
+#include "analysis/steps.h"
+#include "analysis/words.h"
+#include "base/memory.h"
+
+const char *const cost_kind_names[COST_KIND_COUNT] = {"kernel", "operator", "call", "python"};
+
+struct running_sum {
+    uint64_t key; /* a name, and for Python a file above it */
+    size_t step;
+    double in_step, sum, squares, count;
+};
+
+struct counting {
+    const struct view *view;
+    const struct step *steps;
+    size_t count;
+    struct map by_key;
+    ARRAY(struct running_sum) sums;
+};
+
+/* An operator that may have others inside it. */
+struct open_op {
+    int64_t end;
+    uint64_t key;
+};
+
+typedef ARRAY(struct open_op) open_ops;
+
+static void close_step(struct running_sum *sum)
+{
+    sum->sum += sum->in_step;
+    sum->squares += sum->in_step * sum->in_step;
+    sum->in_step = 0;
+}
+
+static void charge(struct counting *counting, uint64_t key, size_t step, int64_t time, int events)
+{
+    struct map_entry *entry = map_at(&counting->by_key, key);
+    if (!entry->value) {
+        array_push(&counting->sums)->key = key;
+        entry->value = counting->sums.count;
+    }
+    struct running_sum *sum = &counting->sums.items[entry->value - 1];
+    if (sum->step != step)
+        close_step(sum);
+    sum->step = step;
+    sum->in_step += (double)time;
+    sum->count += events;
+}
+
+static void charge_op(struct counting *counting, open_ops *open, const struct event *op, size_t step)
+{
+    int64_t end = earlier(event_end(op), counting->steps[step].end);
+    while (open->count && (array_last(open)->end <= op->start || array_last(open)->end < end))
+        open->count--;
+    if (open->count)
+        charge(counting, array_last(open)->key, step, op->start - end, 0);
+    charge(counting, op->name, step, end - op->start, 1);
+    *array_push(open) = (struct open_op){end, op->name};
+}
+
+/* One sample of a waiting thread may span many steps. */
+static void charge_sample(struct counting *counting, const struct sample_row *sample, size_t step)
+{
+    const struct host *host = host_of(counting->view->trace);
+    const struct frame_row *frame = &host->trace->frames.items[host->own_frame[sample->stack]];
+    const struct event *event = &sample->event;
+    if (!frame->id || !(sample->use & SAMPLE_PYTHON) ||
+        (event->thread != host->main_thread && sample->state != STATE_RUNNING))
+        return;
+    for (; step < counting->count && counting->steps[step].start < event_end(event); step++) {
+        const struct step *within = &counting->steps[step];
+        charge(counting, map_pair(frame->file, frame->name), step,
+               later(0, earlier(event_end(event), within->end) - later(event->start, within->start)),
+               event->start >= within->start);
+    }
+}
+
+static void count_table(struct counting *counting, enum report_table table, enum cost_kind kind, step_costs *costs)
+{
+    const struct trace *trace = counting->view->trace;
+    auto_free open_ops *open = xcalloc(trace->threads.count, sizeof *open);
+    size_t step = 0, events = trace_event_count(trace, table);
+    size_t first = table == TABLE_SAMPLES ? 0 : trace_event_search(trace, table, counting->steps->start);
+    for (size_t i = first; i < events; i++) {
+        const struct event *event = trace_event(trace, table, i);
+        while (step < counting->count && event->start >= counting->steps[step].end)
+            step++;
+        if (step == counting->count)
+            break;
+        if (view_hides(counting->view, event))
+            continue;
+        if (table == TABLE_OPS)
+            charge_op(counting, &open[event->thread], event, step);
+        else if (table == TABLE_SAMPLES)
+            charge_sample(counting, (const void *)event, step);
+        else
+            charge(counting, event->name, step, later(event->duration, 0), 1);
+    }
+    double steps = (double)counting->count;
+    array_each (sum, &counting->sums) {
+        close_step(sum);
+        const char *name = trace_text(trace, (string_id)sum->key), *file = trace_text(trace, sum->key >> 32);
+        double mean = sum->sum / steps, spread = sum->squares - mean * sum->sum;
+        *array_push(costs) = (struct step_cost){
+            kind, *file ? text_format("%s (%s)", name, text_basename(file)) : xstrdup(name), mean,
+            steps > 1 && spread > 0 ? spread / (steps - 1) : 0, sum->count / steps};
+    }
+    for (size_t thread = 0; thread < trace->threads.count; thread++)
+        array_free(&open[thread]);
+    array_free(&counting->sums);
+    map_free(&counting->by_key);
+}
+
+static int compare_costs(const void *left, const void *right)
+{
+    const struct step_cost *a = left, *b = right;
+    return COMPARE(a->kind, b->kind) ?: strcmp(a->name, b->name);
+}
+
+/* Functions of one name in two files of one name, or names that differ only in a step's number. */
+static void merge_alike(step_costs *costs)
+{
+    size_t kept = 0;
+    array_each (cost, costs) {
+        struct step_cost *last = kept ? &costs->items[kept - 1] : NULL;
+        if (last && compare_costs(last, cost) == 0) {
+            last->mean += cost->mean;
+            last->variance += cost->variance;
+            last->count += cost->count;
+            free(cost->name);
+        } else {
+            costs->items[kept++] = *cost;
+        }
+    }
+    costs->count = kept;
+}
+
+step_costs step_costs_find(const struct view *view, const struct step *steps, size_t count)
+{
+    struct counting counting = {.view = view, .steps = steps, .count = count};
+    step_costs costs = {0};
+    for (int table = TABLE_KERNELS; table <= TABLE_GRAPHS; table++)
+        count_table(&counting, table, COST_KERNEL, &costs);
+    count_table(&counting, TABLE_OPS, COST_OPERATOR, &costs);
+    count_table(&counting, TABLE_API, COST_CALL, &costs);
+    count_table(&counting, TABLE_SAMPLES, COST_PYTHON, &costs);
+    array_each (cost, &costs)
+        if (cost->kind == COST_OPERATOR && name_marks_steps(cost->name) == MARKS_BY_NAME)
+            cost->name[strcspn(cost->name, "0123456789")] = '\0';
+    array_sort(&costs, compare_costs);
+    merge_alike(&costs);
+    return costs;
+}
+
+const struct step_cost *step_costs_lookup(const step_costs *costs, const struct step_cost *like)
+{
+    return costs->count ? bsearch(like, costs->items, costs->count, sizeof *like, compare_costs) : NULL;
+}
+
+void step_costs_free(step_costs *costs)
+{
+    array_each (cost, costs)
+        free(cost->name);
+    array_free(costs);
+}
+
+char *step_explain(const struct view *view, const struct step *step)
+{
+    /* The steps around it are the fairest comparison, and keep this quick on a long run. */
+    enum { NEIGHBOURS = 25 };
+    struct steady_steps steady = steps_steady(view);
+    int64_t excess = step_time(step) - steady.median;
+    buffer words = {0};
+    if (steady.count < 2 || excess <= steady.median / 10)
+        return buffer_take(&words);
+    const struct step *from = steady.first + later(0, step - steady.first - NEIGHBOURS);
+    size_t count = earlier(2 * NEIGHBOURS, steady.first + steady.count - from);
+    step_costs usual = step_costs_find(view, from, count), here = step_costs_find(view, step, 1);
+    bool is_among = step >= from;
+    for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++) {
+        const struct step_cost *worst = NULL;
+        double most = (double)excess / 4;
+        array_each (cost, &here) {
+            const struct step_cost *normal = step_costs_lookup(&usual, cost);
+            double more = (cost->mean - (normal ? normal->mean : 0)) * (double)count / (double)(count - is_among);
+            if (cost->kind == kind && more > most) {
+                most = more;
+                worst = cost;
+            }
+        }
+        auto_free char *name = worst ? text_shorten(worst->name, 70) : NULL;
+        if (name)
+            buffer_format(&words, "%s%s more in %s", words.count ? "; " : "", say_time((int64_t)most).text, name);
+    }
+    if (spans_time(&host_of(view->trace)->throttled, (struct span){step->start, step->end}))
+        buffer_format(&words, "%sthe CPU quota ran out", words.count ? "; " : "");
+    step_costs_free(&usual);
+    step_costs_free(&here);
+    return buffer_take(&words);
+}

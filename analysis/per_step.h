@@ -1,0 +1,34 @@
+/* What each kernel, operator, CUDA call and Python function costs in a step, and how much that varies. */
+#pragma once
+
+#include "analysis/filters.h"
+
+enum cost_kind {
+    COST_KERNEL, /* copies and whole graphs too */
+    COST_OPERATOR, /* self time */
+    COST_CALL,
+    COST_PYTHON, /* wall time, given to the innermost function of the user's own */
+    COST_KIND_COUNT,
+};
+
+extern const char *const cost_kind_names[COST_KIND_COUNT];
+
+struct step_cost {
+    enum cost_kind kind;
+    char *name;
+    double mean, variance; /* of the time in one step */
+    double count;          /* of events in one step */
+};
+
+typedef ARRAY(struct step_cost) step_costs;
+
+/* Over `count` steps that follow each other, sorted by kind and name. A step's kernels are those that start in
+ * it. Python time is that of the thread that drives the job, and CPU time on the others. */
+step_costs step_costs_find(const struct view *view, const struct step *steps, size_t count);
+/* NULL when absent. */
+const struct step_cost *step_costs_lookup(const step_costs *costs, const struct step_cost *like);
+void step_costs_free(step_costs *costs);
+
+/* What took longer in one step than in the steady steps on average, as words in new memory; "" when nothing
+ * stands out. */
+char *step_explain(const struct view *view, const struct step *step);
