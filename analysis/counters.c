@@ -3,54 +3,23 @@
 #include "analysis/spans.h"
 #include "base/text.h"
 
-struct progress {
-    int64_t since, began;
-};
-
-counter_sums counters_sum(const struct view *view)
+struct counter_course counter_course(const struct view *view, const char *name)
 {
-    counter_sums sums = {0};
-    ARRAY(struct progress) progress = {0};
-    struct map by_key = {0};
-    int64_t start = view_start(view), end = view_end(view);
+    struct counter_course course = {0};
+    const struct counter_row *first = NULL;
+    int64_t start = view_start(view);
     array_each (row, &view->trace->counters) {
-        if (row->event.start > end || event_is_suspect(&row->event))
+        if (row->event.thread || row->event.start > view->to ||
+            !(first ? row->event.name == first->event.name
+                    : text_equal(trace_text(view->trace, row->event.name), name)))
             continue;
-        int64_t time = later(row->event.start, start);
-        struct map_entry *entry = map_at(&by_key, map_pair(row->event.thread, row->event.name));
-        bool is_new = !entry->value;
-        if (is_new) {
-            array_push(&sums);
-            array_push(&progress);
-            entry->value = sums.count;
+        if (!first || (start > 0 && row->event.start <= start)) {
+            first = row;
+            course.peak = row->value;
         }
-        struct counter_sum *sum = &sums.items[entry->value - 1];
-        struct progress *at = &progress.items[entry->value - 1];
-        if (is_new || (time == start && start > 0)) {
-            *sum = (struct counter_sum){row->event.name, row->event.thread, row->value, row->value, row->value, 0};
-            *at = (struct progress){time, time};
-        }
-        sum->mean += (double)sum->last * (double)(time - at->since);
-        sum->last = row->value;
-        sum->peak = later(sum->peak, row->value);
-        at->since = time;
+        course.last = row->value;
+        course.peak = later(course.peak, row->value);
+        course.gain = (int64_t)((uint64_t)row->value - (uint64_t)first->value);
     }
-    for (size_t i = 0; i < sums.count; i++) {
-        struct counter_sum *sum = &sums.items[i];
-        const struct progress *at = &progress.items[i];
-        int64_t until = later(at->since, earlier(end, trace_process_of(view->trace, sum->thread)->end ?: end));
-        sum->mean += (double)sum->last * (double)(until - at->since);
-        sum->mean = until > at->began ? sum->mean / (double)(until - at->began) : (double)sum->last;
-    }
-    array_free(&progress);
-    map_free(&by_key);
-    return sums;
-}
-
-struct counter_sum counters_find(const struct trace *trace, const counter_sums *sums, const char *name)
-{
-    array_each (sum, sums)
-        if (!sum->thread && text_equal(trace_text(trace, sum->name), name))
-            return *sum;
-    return (struct counter_sum){0};
+    return course;
 }

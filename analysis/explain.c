@@ -15,15 +15,6 @@ const cJSON *trace_planned(const struct trace *trace, const char *id)
     return NULL;
 }
 
-int64_t trace_counter_peak(const struct trace *trace, const char *name)
-{
-    int64_t peak = 0;
-    array_each (counter, &trace->counters)
-        if (counter->value > peak && text_equal(trace_text(trace, counter->event.name), name))
-            peak = counter->value;
-    return peak;
-}
-
 static bool killed_for_memory(const struct trace *trace)
 {
     const struct counter_row *first = NULL;

@@ -18,5 +18,3 @@ char *explain_ending(const struct trace *trace, const struct process_row *proces
 
 /* The plan's decision with this id, from the manifest, or NULL. */
 const cJSON *trace_planned(const struct trace *trace, const char *id);
-/* The highest value of a counter, or 0. */
-int64_t trace_counter_peak(const struct trace *trace, const char *name);

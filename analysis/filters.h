@@ -59,6 +59,11 @@ static inline bool event_is_impossible(const struct event *event)
            event_end(event) >= TIME_LIMIT;
 }
 
+static inline bool event_is_suspect(const struct event *event)
+{
+    return event->flags >> (EVENT_FILTER_SHIFT + FILTER_SUSPECT_TIMESTAMPS) & 1;
+}
+
 static inline bool view_hides(const struct view *view, const struct event *event)
 {
     return event->flags >> EVENT_FILTER_SHIFT & view->filters_on;

@@ -54,8 +54,9 @@ uint32_t host_frame_near(const struct host *host, uint32_t thread, int64_t time)
     const struct sample_row *before = last_begun(of->samples.items, of->samples.count, time, &next);
     const struct sample_row *after = next < of->samples.count ? of->samples.items[next] : NULL;
     /* A waiting thread was there throughout; a running one, only at the sample's start. */
-    int64_t since = !before ? TIME_NEVER
-                            : time - (before->use & SAMPLE_CPU ? before->event.start : event_end(&before->event));
+    int64_t since = !before
+                        ? TIME_NEVER
+                        : time - (before->use & SAMPLE_CPU ? before->event.start : event_end(&before->event));
     int64_t until = after ? after->event.start - time : TIME_NEVER;
     const struct sample_row *nearest = since <= until ? before : after;
     return nearest && earlier(since, until) < 50 * MILLISECOND ? host->own_frame[nearest->stack] : 0;
@@ -105,7 +106,11 @@ static void vote(struct host *host, uint64_t key, uint32_t frame, int64_t time)
 static void add_named(struct host *host, enum report_table table)
 {
     const struct trace *trace = host->trace;
-    enum { KNOWN = 0x80, COMPUTES = 0x40, DOING_MASK = 0x0f };
+    enum {
+        KNOWN = 0x80,
+        COMPUTES = 0x40,
+        DOING_MASK = 0x0f
+    };
     auto_free uint8_t *meanings = xcalloc(intern_limit(&trace->strings), 1);
     for (size_t i = 0, count = trace_event_count(trace, table); i < count; i++) {
         const struct event *event = trace_event(trace, table, i);
@@ -187,10 +192,12 @@ static void add_samples(struct host *host)
             int64_t time = sample->event.start + (sample->use & SAMPLE_CPU ? 0 : sample->event.duration / 2);
             string_id name = activity_name(host, id, DOING_OTHER, time);
             if (name)
-                vote(host, usual_key(id, DOING_OTHER, name), host->own_frame[sample->stack], sample->event.duration);
+                vote(host, usual_key(id, DOING_OTHER, name), host->own_frame[sample->stack],
+                     sample->event.duration);
             for (int doing = DOING_COMMUNICATION; doing < DOING_COUNT; doing++)
                 if (doings[sample->stack] == doing || spans_hold(&thread->doing[doing], time))
-                    vote(host, usual_key(id, doing, 0), host->own_frame[sample->stack], sample->event.duration);
+                    vote(host, usual_key(id, doing, 0), host->own_frame[sample->stack],
+                         sample->event.duration);
         }
     }
 }

@@ -1,14 +1,14 @@
-/* What each thread of the job was doing at any moment, and at which line of the user's code. No filter changes
- * it, and it is built on first use. */
+/* What each thread of the job was doing at any moment, and at which line of the user's code. No filter
+ * changes it, and it is built on first use. */
 #pragma once
 
 #include "analysis/spans.h"
 #include "analysis/vocabulary.h"
 
 struct host_thread {
-    spans doing[DOING_COUNT]; /* DOING_OTHER holds the time in any operator or CUDA call */
-    spans computing;          /* in an aten operator */
-    spans blocked;            /* in Python, by its samples */
+    spans doing[DOING_COUNT];                 /* DOING_OTHER holds the time in any operator or CUDA call */
+    spans computing;                          /* in an aten operator */
+    spans blocked;                            /* in Python, by its samples */
     ARRAY(const struct sample_row *) samples; /* those with Python frames */
     ARRAY(const struct api_row *) waits;      /* the outermost calls that wait for the GPU */
     ARRAY(const struct op_row *) operators;   /* the outermost, scopes aside */

@@ -12,7 +12,8 @@ const char *const idle_cause_names[IDLE_CAUSE_COUNT] = {
 
 /* Work starts this soon after its launch on a GPU that nothing else holds. */
 #define LAUNCH_LATENCY (200 * MICROSECOND)
-/* With no sample to say what a thread did, a pause up to this long is taken for the code between two launches. */
+/* With no sample to say what a thread did, a pause up to this long is taken for the code between two
+ * launches. */
 #define SHORT_PAUSE (2 * MILLISECOND)
 
 struct walk {
@@ -55,15 +56,18 @@ static bool holds(const spans *set, struct span *piece, struct span *whole)
 
 static struct place wait_place(const struct walk *walk, const struct event *wait)
 {
-    return host_place(walk->host, wait->thread, DOING_WAIT_FOR_GPU, (struct span){wait->start, event_end(wait)});
+    return host_place(walk->host, wait->thread, DOING_WAIT_FOR_GPU,
+                      (struct span){wait->start, event_end(wait)});
 }
 
 /* A long pause is cut at the thread's samples, so that each line gets its own share. */
 static struct place sampled_place(const struct walk *walk, uint32_t thread, struct span *piece)
 {
-    uint32_t frame = host_frame_near(walk->host, thread, piece->start + earlier(piece->end - piece->start, MILLISECOND) / 2);
+    uint32_t frame = host_frame_near(walk->host, thread,
+                                     piece->start + earlier(piece->end - piece->start, MILLISECOND) / 2);
     if (walk->host->threads[thread].samples.count)
-        piece->end = earlier(piece->end, piece->start + later(MILLISECOND, (piece->end - piece->start) / 256));
+        piece->end =
+            earlier(piece->end, piece->start + later(MILLISECOND, (piece->end - piece->start) / 256));
     const struct op_row *op = frame ? NULL : host_operator_at(walk->host, thread, piece->start);
     return (struct place){frame, op ? op->event.name : 0};
 }
@@ -89,7 +93,8 @@ static int64_t explain_ordinary(const struct walk *walk, struct gap *gap, struct
         cause = IDLE_DATA;
     int64_t held_back = 0;
     if (throttled && !blocked)
-        held_back = (int64_t)((double)(piece.end - piece.start) * host_runnable_share(walk->host, gap->thread, piece.start));
+        held_back = (int64_t)((double)(piece.end - piece.start) *
+                              host_runnable_share(walk->host, gap->thread, piece.start));
     emit(walk, (struct span){piece.start, piece.start + held_back}, IDLE_THROTTLING, place);
     emit(walk, (struct span){piece.start + held_back, piece.end}, cause, place);
     return piece.end;
@@ -109,8 +114,11 @@ static int64_t explain_delay(const struct walk *walk, const struct gap *gap, str
 static int64_t explain_next(const struct walk *walk, struct gap *gap, struct span piece)
 {
     static const enum idle_cause causes[DOING_COUNT] = {
-        [DOING_WAIT_FOR_GPU] = IDLE_SYNC,       [DOING_COMMUNICATION] = IDLE_COMMUNICATION, [DOING_DATA] = IDLE_DATA,
-        [DOING_MODULE_LOAD] = IDLE_COMPILATION, [DOING_COMPILATION] = IDLE_COMPILATION,
+        [DOING_WAIT_FOR_GPU] = IDLE_SYNC,
+        [DOING_COMMUNICATION] = IDLE_COMMUNICATION,
+        [DOING_DATA] = IDLE_DATA,
+        [DOING_MODULE_LOAD] = IDLE_COMPILATION,
+        [DOING_COMPILATION] = IDLE_COMPILATION,
     };
     const struct host_thread *thread = &walk->host->threads[gap->thread];
     if (gap->span.end - later(gap->submitted, gap->span.start) > LAUNCH_LATENCY) {
@@ -121,7 +129,8 @@ static int64_t explain_next(const struct walk *walk, struct gap *gap, struct spa
     bool starting = piece.start < walk->life.start, stopping = piece.start >= walk->life.end;
     if (!stopping)
         piece.end = earlier(piece.end, starting ? walk->life.start : walk->life.end);
-    for (int doing = DOING_COUNT - 1; doing > (starting || stopping ? DOING_MODULE_LOAD : DOING_OTHER); doing--) {
+    for (int doing = DOING_COUNT - 1; doing > (starting || stopping ? DOING_MODULE_LOAD : DOING_OTHER);
+         doing--) {
         struct span whole;
         /* A GPU with work queued is between two kernels, whatever the thread waits for meanwhile. */
         if (piece.start < gap->submitted && holds(&thread->doing[doing], &piece, &whole)) {
@@ -140,7 +149,9 @@ static int64_t explain_next(const struct walk *walk, struct gap *gap, struct spa
 static bool feeds_step(const struct trace *trace, const struct gpu_work *work, struct span gap)
 {
     const struct copy_row *copy = (const void *)work;
-    enum { HOST_TO_DEVICE = 1 };
+    enum {
+        HOST_TO_DEVICE = 1
+    };
     if (gap.end - gap.start <= SHORT_PAUSE || !trace->copies.count || copy < trace->copies.items ||
         copy > array_last(&trace->copies) || copy->direction != HOST_TO_DEVICE)
         return false;
@@ -226,7 +237,8 @@ void idle_walk(const struct view *view, const gpu_uses *gpus,
         int64_t since = window.start;
         array_each (stretch, &gpu->stretches) {
             if (earlier(stretch->start, window.end) > since)
-                explain_gap(&walk, (struct span){since, earlier(stretch->start, window.end)}, before, stretch->first);
+                explain_gap(&walk, (struct span){since, earlier(stretch->start, window.end)}, before,
+                            stretch->first);
             since = later(since, stretch->end);
             before = stretch->last;
         }

@@ -49,8 +49,8 @@ const struct idle_sum *idle_worst(const struct idle *idle, enum idle_cause cause
 {
     const struct idle_sum *worst = NULL;
     array_each (sum, &idle->sums)
-        if (sum->cause == cause &&
-            (!worst || (COMPARE(!!place_key(sum->place), !!place_key(worst->place)) ?: COMPARE(sum->time, worst->time)) > 0))
+        if (sum->cause == cause && (!worst || (COMPARE(!!place_key(sum->place), !!place_key(worst->place))
+                                                   ?: COMPARE(sum->time, worst->time)) > 0))
             worst = sum;
     return worst;
 }

@@ -79,7 +79,8 @@ static void charge_sample(struct counting *counting, const struct sample_row *sa
     }
 }
 
-static void count_table(struct counting *counting, enum report_table table, enum cost_kind kind, step_costs *costs)
+static void count_table(struct counting *counting, enum report_table table, enum cost_kind kind,
+                        step_costs *costs)
 {
     const struct trace *trace = counting->view->trace;
     auto_free open_ops *open = xcalloc(trace->threads.count, sizeof *open);
@@ -171,7 +172,9 @@ void step_costs_free(step_costs *costs)
 char *step_explain(const struct view *view, const struct step *step)
 {
     /* The steps around it are the fairest comparison, and keep this quick on a long run. */
-    enum { NEIGHBOURS = 25 };
+    enum {
+        NEIGHBOURS = 25
+    };
     struct steady_steps steady = steps_steady(view);
     int64_t excess = step_time(step) - steady.median;
     buffer words = {0};
@@ -186,7 +189,8 @@ char *step_explain(const struct view *view, const struct step *step)
         double most = (double)excess / 4;
         array_each (cost, &here) {
             const struct step_cost *normal = step_costs_lookup(&usual, cost);
-            double more = (cost->mean - (normal ? normal->mean : 0)) * (double)count / (double)(count - is_among);
+            double more =
+                (cost->mean - (normal ? normal->mean : 0)) * (double)count / (double)(count - is_among);
             if (cost->kind == kind && more > most) {
                 most = more;
                 worst = cost;
@@ -194,7 +198,8 @@ char *step_explain(const struct view *view, const struct step *step)
         }
         auto_free char *name = worst ? text_shorten(worst->name, 70) : NULL;
         if (name)
-            buffer_format(&words, "%s%s more in %s", words.count ? "; " : "", say_time((int64_t)most).text, name);
+            buffer_format(&words, "%s%s more in %s", words.count ? "; " : "", say_time((int64_t)most).text,
+                          name);
     }
     if (spans_time(&host_of(view->trace)->throttled, (struct span){step->start, step->end}))
         buffer_format(&words, "%sthe CPU quota ran out", words.count ? "; " : "");

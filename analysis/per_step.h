@@ -4,7 +4,7 @@
 #include "analysis/filters.h"
 
 enum cost_kind {
-    COST_KERNEL, /* copies and whole graphs too */
+    COST_KERNEL,   /* copies and whole graphs too */
     COST_OPERATOR, /* self time */
     COST_CALL,
     COST_PYTHON, /* wall time, given to the innermost function of the user's own */
@@ -22,8 +22,8 @@ struct step_cost {
 
 typedef ARRAY(struct step_cost) step_costs;
 
-/* Over `count` steps that follow each other, sorted by kind and name. A step's kernels are those that start in
- * it. Python time is that of the thread that drives the job, and CPU time on the others. */
+/* Over `count` steps that follow each other, sorted by kind and name. A step's kernels are those that start
+ * in it. Python time is that of the thread that drives the job, and CPU time on the others. */
 step_costs step_costs_find(const struct view *view, const struct step *steps, size_t count);
 /* NULL when absent. */
 const struct step_cost *step_costs_lookup(const step_costs *costs, const struct step_cost *like);

@@ -9,6 +9,7 @@ struct text_layout {
     size_t width;     /* of the terminal; 0 cuts nothing */
     size_t most_rows; /* 0 for all */
     size_t indent;
+    size_t least_width; /* of a column of figures, to line up one table with another */
 };
 
 void table_print_text(FILE *out, const struct table *table, struct text_layout layout);

@@ -163,6 +163,9 @@ void table_print_text(FILE *out, const struct table *table, struct text_layout l
     if (layout.most_rows && rows > layout.most_rows)
         rows = layout.most_rows;
     shown_columns columns = measure(table, rows);
+    array_each (shown, &columns)
+        if (!column_holds_text(shown->column->type) && shown->width < layout.least_width)
+            shown->width = layout.least_width;
     if (layout.width)
         squeeze(&columns, layout);
     if (columns.count)

@@ -47,7 +47,7 @@ bool spans_hold(const spans *set, int64_t time)
 }
 
 #define each_within(span, set, window)                                 \
-    for (const struct span * (span) = spans_after(set, (window).start); \
+    for (const struct span *(span) = spans_after(set, (window).start); \
          (span) && (span) <= array_last(set) && (span)->start < (window).end; (span)++)
 
 static struct span clip(struct span span, struct span window)

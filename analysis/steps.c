@@ -36,12 +36,15 @@ static void gather(struct search *search, enum report_table table)
         const struct event *event = trace_event(trace, table, i);
         if (!kinds[event->name])
             kinds[event->name] = 1 + name_marks_steps(trace_text(trace, event->name));
-        if (kinds[event->name] == 1 + MARKS_NOTHING || event_is_suspect(event) || event->flags & EVENT_UNFINISHED)
+        if (kinds[event->name] == 1 + MARKS_NOTHING || event_is_suspect(event) ||
+            event->flags & EVENT_UNFINISHED)
             continue;
         uint32_t stem = stem_of(search, trace_text(trace, event->name));
-        struct map_entry *entry = map_at(&search->by_thread_and_stem, map_pair(event->thread, stem << 1 | (table == TABLE_OPS)));
+        struct map_entry *entry =
+            map_at(&search->by_thread_and_stem, map_pair(event->thread, stem << 1 | (table == TABLE_OPS)));
         if (!entry->value) {
-            *array_push(&search->candidates) = (struct candidate){.kind = kinds[event->name] - 1, .stem = stem};
+            *array_push(&search->candidates) =
+                (struct candidate){.kind = kinds[event->name] - 1, .stem = stem};
             entry->value = search->candidates.count;
         }
         struct candidate *candidate = &search->candidates.items[entry->value - 1];

@@ -1,6 +1,6 @@
 /* Finds the passes of the job's main loop: from ranges or scopes named like steps, or else from the
- * optimizer, or else from the DataLoader. A step lasts from the end of one of those to the end of the next, so
- * the wait for a batch belongs to the step that uses it. */
+ * optimizer, or else from the DataLoader. A step lasts from the end of one of those to the end of the next,
+ * so the wait for a batch belongs to the step that uses it. */
 #pragma once
 
 #include "analysis/filters.h"

@@ -34,6 +34,11 @@ void table_null(struct table *table)
     array_push(&table->cells)->is_null = true;
 }
 
+void table_integer_or_null(struct table *table, bool known, int64_t value)
+{
+    *array_push(&table->cells) = (struct cell){.is_null = !known, .integer = known ? value : 0};
+}
+
 size_t table_width(const struct table *table)
 {
     size_t width = 1;

@@ -46,6 +46,7 @@ void table_text(struct table *table, const char *text);
 void table_integer(struct table *table, int64_t value);
 void table_real(struct table *table, double value);
 void table_null(struct table *table);
+void table_integer_or_null(struct table *table, bool known, int64_t value);
 void table_format(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 size_t table_width(const struct table *table);

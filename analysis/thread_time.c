@@ -1,14 +1,8 @@
 #include "analysis/thread_time.h"
 
 #include "analysis/tally.h"
+#include "analysis/vocabulary.h"
 #include "base/memory.h"
-#include "base/text.h"
-
-bool api_waits(const char *name)
-{
-    /* A copy without Async returns only when the work before it is done. */
-    return strstr(name, "Synchronize") || (strstr(name, "Memcpy") && !strstr(name, "Async"));
-}
 
 /* Held to a limit, so that no sum of a few of them can overflow. */
 static void add(int64_t *sum, int64_t time)
@@ -25,7 +19,10 @@ static void add_state(struct thread_time *to, uint32_t state, int64_t time, cons
 {
     if (state == STATE_GONE)
         return;
-    add(state == STATE_RUNNING ? &to->running : state == STATE_RUNNABLE ? &to->runnable : &to->blocked, time);
+    add(state == STATE_RUNNING || state == STATE_GPU_WAIT ? &to->running
+        : state == STATE_RUNNABLE                         ? &to->runnable
+                                                          : &to->blocked,
+        time);
     to->source = source;
 }
 
@@ -57,7 +54,7 @@ static void from_samples(const struct view *view, struct thread_time *times)
     for (struct tally_cursor at = view_tallies(view, TABLE_SAMPLES); tally_next(&at);) {
         const struct sample_row *row = at.row;
         struct thread_time *to = &times[row->event.thread];
-        if (row->use & SAMPLE_CPU || row->state != STATE_RUNNING)
+        if (row->use & SAMPLE_CPU || (row->state != STATE_RUNNING && row->state != STATE_GPU_WAIT))
             add_state(to, row->state, at.tally.total, "samples");
         if (row->state == STATE_GIL)
             add(&to->gil, at.tally.total);

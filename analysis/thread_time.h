@@ -16,6 +16,3 @@ static inline int64_t thread_time_total(const struct thread_time *time)
 {
     return time->running + time->runnable + time->blocked + time->gil + time->gpu_wait;
 }
-
-/* Whether a CUDA call of this name waits for the GPU. */
-bool api_waits(const char *name);

@@ -1,4 +1,6 @@
 #include "analysis/fold.h"
+#include "analysis/gpu/origins.h"
+#include "analysis/host.h"
 #include "analysis/load.h"
 #include "base/memory.h"
 #include "report/schema.h"
@@ -38,6 +40,8 @@ void trace_free(struct trace *trace)
 {
     if (!trace)
         return;
+    host_free(trace->host);
+    gpu_origins_free(trace->origins);
     for (int table = 0; table < TABLE_COUNT; table++)
         free(trace_rows(trace, table)->items);
     folds_free(trace->folds);

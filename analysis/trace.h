@@ -30,6 +30,7 @@ struct trace {
     REPORT_TABLES(AS_ARRAY)
 
     ARRAY(struct step) steps;
+    size_t warm_up_steps;  /* how many of the first */
     uint32_t step_thread;  /* on which they were found */
     string_id step_source; /* the range or operator that marks them */
 
@@ -37,6 +38,7 @@ struct trace {
     struct folds *folds;
     int64_t held_until;
 
+    struct host *host;           /* analysis/host.h */
     struct gpu_origins *origins; /* analysis/gpu/ */
 };
 

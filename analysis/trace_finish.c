@@ -1,8 +1,11 @@
 /* What is worked out once a trace's rows are all there. */
 #include "analysis/filters.h"
 #include "analysis/fold.h"
+#include "analysis/gpu/origins.h"
+#include "analysis/host.h"
 #include "analysis/load.h"
 #include "analysis/order.h"
+#include "analysis/steps.h"
 #include "base/clock.h"
 
 /* The times of these come from CUPTI, which is known to give some that cannot be right. */
@@ -47,10 +50,36 @@ static void mark_suspects(struct trace *trace)
     }
 }
 
+/* CUPTI's GPU and CPU clocks disagree by microseconds in the best of runs. */
+static void mark_work_before_its_launch(struct trace *trace)
+{
+    for (size_t i = 0, count = gpu_work_count(trace); i < count; i++) {
+        struct gpu_work *work = (struct gpu_work *)gpu_work_at(trace, i);
+        const struct api_row *launch = gpu_launch_of(trace, work);
+        if (launch && !event_is_suspect(&launch->event) &&
+            work->event.start < launch->event.start - 10 * MILLISECOND)
+            event_mark(&work->event, FILTER_SUSPECT_TIMESTAMPS);
+    }
+}
+
+/* CUDA waits by spinning, which only looks like work. */
+static void mark_gpu_waits(struct trace *trace)
+{
+    for (size_t i = 0; trace->api.count && i < trace->samples.count; i++) {
+        struct sample_row *sample = &trace->samples.items[i];
+        if (sample->state == STATE_RUNNING &&
+            host_wait_at(host_of(trace), sample->event.thread, sample->event.start))
+            sample->state = STATE_GPU_WAIT;
+    }
+}
+
 void trace_finish(struct trace *trace)
 {
     for (int table = 0; table < EVENT_TABLE_COUNT; table++)
         order_events(trace, table);
     find_duration(trace);
     mark_suspects(trace);
+    mark_work_before_its_launch(trace);
+    steps_find(trace);
+    mark_gpu_waits(trace);
 }

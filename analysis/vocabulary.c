@@ -14,8 +14,6 @@
         found_;                                           \
     })
 
-#define LOADER_SCOPE "enumerate(DataLoader)#"
-
 struct letters {
     char text[40];
 };
@@ -38,13 +36,14 @@ enum step_mark name_marks_steps(const char *name)
         return MARKS_BY_LOADER;
     struct letters letters = letters_of(name);
     const char *word = letters.text;
-    static const char *const prefixes[] = {"profiler", "training", "train", "global", "inference", "decode", "mini"};
+    static const char *const prefixes[] = {"profiler",  "training", "train", "global",
+                                           "inference", "decode",   "mini"};
     for (size_t i = 0; i < LENGTH(prefixes) && word == letters.text; i++)
         word += text_starts(word, prefixes[i]) ? strlen(prefixes[i]) : 0;
     if (ANY(text_equal, word, "step", "iter", "iteration", "batch"))
         return MARKS_BY_NAME;
     return ANY(text_equal, word, "optimizer", "optimizerstep", "optimstep", "optstep") ? MARKS_BY_OPTIMIZER
-                                                                                      : MARKS_NOTHING;
+                                                                                       : MARKS_NOTHING;
 }
 
 bool api_waits(const char *name)
@@ -55,8 +54,9 @@ bool api_waits(const char *name)
 
 bool api_allocates(const char *name)
 {
-    return !strstr(name, "Async") && ANY(text_starts, name, "cudaMalloc", "cudaFree", "cudaHostAlloc", "cuMemAlloc",
-                                         "cuMemFree", "cuMemHostAlloc", "cuMemCreate", "cuMemRelease");
+    return !strstr(name, "Async") &&
+           ANY(text_starts, name, "cudaMalloc", "cudaFree", "cudaHostAlloc", "cuMemAlloc", "cuMemFree",
+               "cuMemHostAlloc", "cuMemCreate", "cuMemRelease");
 }
 
 bool kernel_communicates(const char *name)
@@ -67,9 +67,9 @@ bool kernel_communicates(const char *name)
 enum doing name_doing(enum report_table table, const char *name)
 {
     if (table == TABLE_OVERHEAD)
-        return strcasestr(name, "loading")                                  ? DOING_MODULE_LOAD
+        return strcasestr(name, "loading")                             ? DOING_MODULE_LOAD
                : strcasestr(name, "compil") || strcasestr(name, "JIT") ? DOING_COMPILATION
-                                                                            : DOING_OTHER;
+                                                                       : DOING_OTHER;
     if (table == TABLE_API)
         return api_waits(name) ? DOING_WAIT_FOR_GPU
                : ANY(text_starts, name, "cuModuleLoad", "cuLibraryLoad", "cuLink", "cudaLibraryLoad")
@@ -80,8 +80,9 @@ enum doing name_doing(enum report_table table, const char *name)
     if (ANY(text_starts, name, "c10d::", "_c10d_functional::", "gloo:", "nccl", "mpi:", "record_param_comms"))
         return DOING_COMMUNICATION;
     struct letters letters = letters_of(name);
-    if (text_starts(name, LOADER_SCOPE) || ANY(text_equal, letters.text, "data", "loader", "dataloader", "dataload",
-                                               "dataloading", "loaddata", "loadbatch", "getbatch", "nextbatch"))
+    if (text_starts(name, LOADER_SCOPE) ||
+        ANY(text_equal, letters.text, "data", "loader", "dataloader", "dataload", "dataloading", "loaddata",
+            "loadbatch", "getbatch", "nextbatch"))
         return DOING_DATA;
     return DOING_OTHER;
 }
@@ -90,11 +91,13 @@ enum doing frame_doing(const struct trace *trace, const struct frame_row *frame)
 {
     const char *name = trace_text(trace, frame->name), *file = trace_text(trace, frame->file);
     if (frame->kind != FRAME_PYTHON)
-        return ANY(strstr, file, "libnvrtc", "ptxjitcompiler", "libnvJitLink") ? DOING_COMPILATION : DOING_OTHER;
+        return ANY(strstr, file, "libnvrtc", "ptxjitcompiler", "libnvJitLink") ? DOING_COMPILATION
+                                                                               : DOING_OTHER;
     if (text_equal(name, "<module>"))
         return DOING_OTHER;
     if ((text_ends(file, "_dynamo/convert_frame.py") && text_ends(name, "_compile")) ||
-        ANY(text_ends, file, "_inductor/compile_fx.py", "triton/compiler/compiler.py", "numba/core/compiler.py"))
+        ANY(text_ends, file, "_inductor/compile_fx.py", "triton/compiler/compiler.py",
+            "numba/core/compiler.py"))
         return DOING_COMPILATION;
     if (text_ends(file, "utils/data/dataloader.py") && ANY(text_ends, name, "__next__", "__iter__"))
         return DOING_DATA;
@@ -105,6 +108,7 @@ enum doing frame_doing(const struct trace *trace, const struct frame_row *frame)
 
 bool file_is_users(const char *file)
 {
-    return !ANY(strstr, file, "/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3", "/torchinductor_") &&
+    return !ANY(strstr, file, "/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3",
+                "/torchinductor_") &&
            (file[0] != '<' || ANY(text_equal, file, "<string>", "<stdin>"));
 }

@@ -3,6 +3,9 @@
 
 #include "analysis/trace.h"
 
+/* How the scope around a DataLoader's __next__ begins. */
+#define LOADER_SCOPE "enumerate(DataLoader)#"
+
 /* From the least sure to the surest. */
 enum step_mark {
     MARKS_NOTHING,

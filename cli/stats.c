@@ -66,9 +66,10 @@ static void print_text(const struct table_kind *kind, const struct table *table,
                        bool full)
 {
     struct text_layout layout = {0};
-    if (!full)
-        layout =
-            (struct text_layout){terminal_width(stdout), isatty(STDOUT_FILENO) ? ROWS_ON_A_TERMINAL : 0, 0};
+    if (!full) {
+        layout.width = terminal_width(stdout);
+        layout.most_rows = isatty(STDOUT_FILENO) ? ROWS_ON_A_TERMINAL : 0;
+    }
     printf("%s: %s\n", kind->name, kind->title);
     table_print_text(stdout, table, layout);
     if (layout.most_rows && table_height(table) > layout.most_rows)

@@ -16,8 +16,9 @@ static spans busy_spans(const struct view *view)
     array_each (gpu, &gpus)
         if (trace_process_of(trace, gpu->stretches.items->first->event.thread) ==
                 trace_process_of(trace, trace->step_thread) &&
-            (gpu->busy > chosen->busy || trace_process_of(trace, chosen->stretches.items->first->event.thread) !=
-                                             trace_process_of(trace, trace->step_thread)))
+            (gpu->busy > chosen->busy ||
+             trace_process_of(trace, chosen->stretches.items->first->event.thread) !=
+                 trace_process_of(trace, trace->step_thread)))
             chosen = gpu;
     spans busy = {0};
     for (size_t i = 0; chosen && i < chosen->stretches.count; i++)
@@ -55,7 +56,10 @@ static void fill_steps(struct table *table, const struct view *view)
         add_time_within(table, &thread->doing[DOING_DATA], step);
         table_integer(table, index < trace->warm_up_steps);
         table_integer(table, step == steady.slowest);
-        table_format(table, "%s%s%s", index < trace->warm_up_steps ? "warm-up" : why ? "slowest" : "",
+        table_format(table, "%s%s%s",
+                     index < trace->warm_up_steps ? "warm-up"
+                     : why                        ? "slowest"
+                                                  : "",
                      why && *why ? ": " : "", why ?: "");
     }
     array_free(&busy);

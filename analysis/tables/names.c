@@ -1,5 +1,6 @@
 /* The tables that sum events by name: ops, ranges and api. */
 #include "analysis/explain.h"
+#include "analysis/gpu/origins.h"
 #include "analysis/table.h"
 #include "analysis/tally.h"
 #include "analysis/words.h"
@@ -91,17 +92,35 @@ static void add_tally(struct table *table, const struct named_sum *sum)
     table_integer(table, sum->unfinished);
 }
 
+// clang-format off
+#define GPU_COLUMNS \
+    {"gpu_ns", "GPU time", COLUMN_TIME}, \
+    {"gpu_count", NULL, COLUMN_COUNT}
+// clang-format on
+
+/* NULL where it is not known, or there is none to know. */
+static struct gpu_share *find_gpu_shares(const struct view *view, enum report_table table)
+{
+    return gpu_work_count(view->trace) && view->to <= view->trace->held_until ? gpu_share_by_name(view, table)
+                                                                              : NULL;
+}
+
+static void add_gpu_share(struct table *table, const struct gpu_share *shares, string_id name)
+{
+    table_integer_or_null(table, shares, shares ? shares[name].time : 0);
+    table_integer_or_null(table, shares, shares ? shares[name].count : 0);
+}
+
 static void fill_ops(struct table *table, const struct view *view)
 {
     static const char *const kinds[] = {"operator", "backward", "scope", "other"};
     struct named_sums all = sum_by_name(view, TABLE_OPS);
+    auto_free struct gpu_share *shares = find_gpu_shares(view, TABLE_OPS);
     bool all_held = view->to <= view->trace->held_until;
     array_each (sum, &all.sums) {
-        if (all_held)
-            table_integer(table, sum->tally.total - sum->in_children);
-        else
-            table_null(table);
+        table_integer_or_null(table, all_held, sum->tally.total - sum->in_children);
         add_tally(table, sum);
+        add_gpu_share(table, shares, sum->name);
         table_text(table, kinds[sum->kind & 3]);
         table_text(table, trace_text(view->trace, sum->name));
     }
@@ -115,6 +134,7 @@ const struct table_kind ops_table = {
     (const struct column[]){
         {"self_ns", "self", COLUMN_TIME},
         TALLY_COLUMNS,
+        GPU_COLUMNS,
         {"kind", NULL, COLUMN_TEXT},
         {"name", "operator", COLUMN_NAME},
         {0},
@@ -128,8 +148,10 @@ static void fill_ranges(struct table *table, const struct view *view)
 {
     static const char *const kinds[] = {"push-pop", "start-end", "mark", "other"};
     struct named_sums all = sum_by_name(view, TABLE_RANGES);
+    auto_free struct gpu_share *shares = find_gpu_shares(view, TABLE_RANGES);
     array_each (sum, &all.sums) {
         add_tally(table, sum);
+        add_gpu_share(table, shares, sum->name);
         table_text(table, kinds[sum->kind & 3]);
         table_text(table, trace_text(view->trace, sum->domain));
         table_text(table, trace_text(view->trace, sum->name));
@@ -143,6 +165,7 @@ const struct table_kind ranges_table = {
     "NVTX ranges and marks",
     (const struct column[]){
         TALLY_COLUMNS,
+        GPU_COLUMNS,
         {"kind", NULL, COLUMN_TEXT},
         {"domain", "domain", COLUMN_NAME},
         {"name", "range", COLUMN_NAME},

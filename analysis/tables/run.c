@@ -4,14 +4,6 @@
 #include "analysis/words.h"
 #include "base/memory.h"
 
-static void integer_or_null(struct table *table, bool known, int64_t value)
-{
-    if (known)
-        table_integer(table, value);
-    else
-        table_null(table);
-}
-
 static void fill_processes(struct table *table, const struct view *view)
 {
     const struct trace *trace = view->trace;
@@ -19,12 +11,12 @@ static void fill_processes(struct table *table, const struct view *view)
         if (!process->id)
             continue;
         table_integer(table, process->pid);
-        integer_or_null(table, process->parent, trace->processes.items[process->parent].pid);
+        table_integer_or_null(table, process->parent, trace->processes.items[process->parent].pid);
         table_integer(table, process->start);
         table_integer(table, (process->end ?: trace->duration) - process->start);
-        integer_or_null(table, process->signal || process->exit_code >= 0,
-                        process->signal ? 128 + (int64_t)process->signal : process->exit_code);
-        integer_or_null(table, process->signal, process->signal);
+        table_integer_or_null(table, process->signal || process->exit_code >= 0,
+                              process->signal ? 128 + (int64_t)process->signal : process->exit_code);
+        table_integer_or_null(table, process->signal, process->signal);
         table_integer(table, !process->end);
         table_integer(table, !!(process->flags & PROCESS_ENTERED));
         table_text(table, trace_text(trace, process->command));
@@ -67,7 +59,7 @@ static void add_decision(struct table *table, const char *id, const char *mode, 
     cJSON_Delete(rejected);
     table_text(table, id);
     table_text(table, mode);
-    integer_or_null(table, pid, pid);
+    table_integer_or_null(table, pid, pid);
     table_text(table, reason);
     table_text(table, remedy);
     table_text(table, text ?: "[]");

@@ -1,4 +1,4 @@
-/* The tables made from samples: cpu, python, lines and sampling. */
+/* The tables made from samples: cpu, python and lines. */
 #include "analysis/explain.h"
 #include "analysis/host.h"
 #include "analysis/table.h"
@@ -223,49 +223,5 @@ const struct table_kind lines_table = {
     },
     fill_lines,
     explain_no_python,
-    .sums = true,
-};
-
-static void fill_sampling(struct table *table, const struct view *view)
-{
-    const struct trace *trace = view->trace;
-    auto_free bool *cut = xcalloc(trace->stacks.count, sizeof *cut);
-    for (size_t id = 1; id < trace->stacks.count; id++)
-        cut[id] = cut[trace->stacks.items[id].parent] || trace_frame_of(trace, id)->kind == FRAME_TRUNCATED;
-    struct tally taken = {0};
-    int64_t truncated = 0;
-    struct view unfiltered = *view;
-    unfiltered.filters_on = 0;
-    for (struct tally_cursor at = view_tallies(&unfiltered, TABLE_SAMPLES); tally_next(&at);) {
-        const struct sample_row *sample = at.row;
-        if (sample->use & SAMPLE_CPU) {
-            tally_add(&taken, at.tally);
-            truncated += cut[sample->stack] ? at.tally.count : 0;
-        }
-    }
-    if (!taken.total)
-        return;
-    table_text(table, json_text(trace_planned(trace, "cpu-sampling"), "mode"));
-    table_real(table, cJSON_GetNumberValue(cJSON_GetObjectItem(trace->manifest, "sample_rate_hz")));
-    table_real(table, 1e9 * share_of(taken.count, taken.total));
-    table_integer(table, taken.count);
-    table_integer(table, truncated);
-    table_integer(table, taken.total);
-}
-
-const struct table_kind sampling_table = {
-    "sampling",
-    "samples for each second of CPU time, asked for and achieved",
-    (const struct column[]){
-        {"mode", "mode", COLUMN_TEXT},
-        {"asked_hz", "asked", COLUMN_REAL},
-        {"achieved_hz", "achieved", COLUMN_REAL},
-        {"count", "samples", COLUMN_COUNT},
-        {"truncated", "truncated", COLUMN_COUNT},
-        {"cpu_ns", "CPU time", COLUMN_TIME},
-        {0},
-    },
-    fill_sampling,
-    explain_no_cpu_samples,
     .sums = true,
 };

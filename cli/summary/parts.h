@@ -1,0 +1,22 @@
+/* The parts of the summary, from the top of the screen down. */
+#pragma once
+
+#include "analysis/findings/findings.h"
+
+#include <stdio.h>
+
+struct summary {
+    FILE *out;
+    size_t width;
+    const struct view *view;
+    struct findings findings;
+};
+
+void summary_print_overview(const struct summary *summary);
+void summary_print_findings(const struct summary *summary);
+void summary_print_tops(const struct summary *summary);
+void summary_print_gaps(const struct summary *summary);
+
+/* Prints a label, which may be "", and beside it text that is wrapped and made printable. */
+void summary_line(const struct summary *summary, const char *label, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
