@@ -33,7 +33,8 @@ static void print_main_tables(FILE *out, const struct view *view)
         struct table table = kind ? table_build(kind, view) : (struct table){0};
         if (table.cells.count) {
             fprintf(out, "\n%s: %s\n", kind->name, kind->title);
-            table_print_text(out, &table, (struct text_layout){terminal_width(out), STATS_ROWS, 0});
+            table_print_text(out, &table,
+                             (struct text_layout){.width = terminal_width(out), .most_rows = STATS_ROWS});
         }
         table_free(&table);
     }
