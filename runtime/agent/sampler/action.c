@@ -51,7 +51,8 @@ static bool is_go_program(void)
 static bool is_preloaded(void)
 {
     const char *list = getenv("LD_PRELOAD");
-    return list && strstr(list, "libcprof-agent");
+    Dl_info self;
+    return list && dladdr(&jobs_action, &self) && strstr(list, basename(self.dli_fname));
 }
 
 static bool set_handler(void)

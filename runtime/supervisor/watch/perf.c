@@ -3,6 +3,7 @@
 #include "runtime/supervisor/watch/watcher.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "runtime/supervisor/stacks/stacks.h"
@@ -79,12 +80,22 @@ static size_t stack_room(void)
     return sample_ring_size() >= MIB ? 56 * KIB : 32 * KIB;
 }
 
+static int open_events(struct perf_rings *rings, struct perf_event_attr *event, pid_t root,
+                       struct error *error)
+{
+    auto_free char *self = file_link_target("/proc/self");
+    if (self && strtol(self, NULL, 10) != getpid())
+        return error_set(error,
+                         "/proc belongs to another PID namespace, so perf's pids would name strangers");
+    return perf_rings_open(rings, event, root, error);
+}
+
 static int open_tracking(struct watcher *watcher, pid_t root, struct error *error)
 {
     struct perf_event_attr event = perf_software_event(PERF_COUNT_SW_DUMMY);
     event.mmap = event.comm = event.task = 1;
     event.context_switch = watcher->writes_switches;
-    if (perf_rings_open(&watcher->tracking, &event, root, error) < 0 ||
+    if (open_events(&watcher->tracking, &event, root, error) < 0 ||
         perf_rings_map(&watcher->tracking, ring_size(2 * MIB, 64 * KIB, 128 * KIB), 16 * KIB, error) < 0) {
         perf_rings_close(&watcher->tracking);
         return -1;
@@ -102,10 +113,10 @@ static int open_sampling(struct watcher *watcher, pid_t root, struct error *erro
     event.sample_stack_user = stack_room();
     /* Time in the kernel goes to the call that asked for it, where perf_event_paranoid allows. */
     event.exclude_kernel = 0;
-    if (perf_rings_open(&watcher->sampling, &event, root, error) == 0)
+    if (open_events(&watcher->sampling, &event, root, error) == 0)
         return 0;
     event.exclude_kernel = 1;
-    return perf_rings_open(&watcher->sampling, &event, root, error);
+    return open_events(&watcher->sampling, &event, root, error);
 }
 
 static void explain_refusal(struct watcher *watcher)
@@ -122,7 +133,9 @@ static void record_fall(struct watcher *watcher, struct process *root, const cha
 {
     auto_free char *reason = text_format("for the whole job; not perf, as %s", why);
     recorder_rejected(watcher->recorder, root, id, "perf", "perf-events", why);
-    recorder_decision(watcher->recorder, root, id, mode, reason, "raise ulimit -l and ulimit -n");
+    recorder_decision(watcher->recorder, root, id, mode, reason,
+                      strstr(why, "/proc") ? "mount the namespace's own /proc"
+                                           : "raise ulimit -l and ulimit -n");
 }
 
 void perf_attach(struct watcher *watcher, struct process *root)

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -18,15 +19,15 @@ enum {
     MOST_DESCRIPTORS = 4096, /* each holds a page of kernel memory, which counts against the job's cgroup */
 };
 
-static bool can_keep(int fd)
+static int64_t first_unkept; /* descriptor */
+
+void task_raise_file_limit(void)
 {
-    static int64_t highest;
-    if (!highest) {
-        struct rlimit limit = {0};
-        getrlimit(RLIMIT_NOFILE, &limit);
-        highest = limit.rlim_cur > MOST_DESCRIPTORS ? MOST_DESCRIPTORS : (int64_t)limit.rlim_cur;
-    }
-    return fd < highest - SPARE_DESCRIPTORS;
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, MOST_DESCRIPTORS));
+    if (setrlimit(RLIMIT_NOFILE, &limit) == 0)
+        first_unkept = (int64_t)MIN(limit.rlim_cur, MOST_DESCRIPTORS) - SPARE_DESCRIPTORS;
 }
 
 static bool read_file(struct task *task, enum task_file file, char *text, size_t size)
@@ -42,7 +43,7 @@ static bool read_file(struct task *task, enum task_file file, char *text, size_t
     }
     ssize_t length = pread(fd, text, size - 1, 0);
     int code = length ? errno : ESRCH;
-    task->fds[file] = length > 0 && can_keep(fd) ? fd : -1;
+    task->fds[file] = length > 0 && fd < first_unkept ? fd : -1;
     if (task->fds[file] < 0)
         close(fd);
     text[length > 0 ? length : 0] = '\0';

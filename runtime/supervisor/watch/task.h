@@ -30,6 +30,9 @@ struct task_times {
     int64_t running, runnable;
 };
 
+/* Call it once the job is forked, as the job must keep its own limit. */
+void task_raise_file_limit(void);
+
 struct task task_named(uint32_t pid, uint32_t tid);
 void task_close(struct task *task);
 

@@ -158,6 +158,7 @@ struct watcher *watch_start(struct recorder *recorder, const struct plan *plan, 
         .stride = 1,
     };
     watcher->window_start = watcher->started;
+    task_raise_file_limit();
     srand48(watcher->started);
     limits_open(&watcher->limits);
     return watcher;
@@ -180,11 +181,8 @@ void watch_nics(struct watcher *watcher)
 void watch_attach(struct watcher *watcher, struct process *root, bool agent_can_enter)
 {
     perf_attach(watcher, root);
-    if (!agent_can_enter && watcher->planned == SOURCE_TIMER) {
-        const char *reason = "it is a static or non-glibc program, which the agent cannot enter";
-        recorder_rejected(watcher->recorder, root, "cpu-sampling", "timer", "agent", reason);
-        watchdog_leave_timer(watcher, root, reason);
-    }
+    if (!agent_can_enter)
+        watchdog_new_image(watcher, root);
 }
 
 void watch_new_image(struct watcher *watcher, struct process *process)

@@ -6,7 +6,7 @@
 
 struct watcher;
 
-/* Before the job is forked. The header has the sample period, and is where the stride is set. */
+/* Once the job is forked. The header has the sample period, and is where the stride is set. */
 struct watcher *watch_start(struct recorder *recorder, const struct plan *plan, struct wire_header *header);
 /* Also records the network's counters. */
 void watch_nics(struct watcher *watcher);

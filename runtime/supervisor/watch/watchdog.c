@@ -5,8 +5,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "runtime/supervisor/obstacle.h"
 
-#include <elf.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -14,31 +14,13 @@
 #define ID "cpu-sampling"
 
 /* In CPU time without a sample. */
-#define FIRST_INQUIRY (10 * MILLISECOND)
 #define SUSPICIOUS (250 * MILLISECOND) /* the pool has been drained since */
-#define CERTAIN (4 * SECOND)           /* longer than a system call, or than loading a program's libraries */
+#define CERTAIN (3 * SECOND)           /* longer than a system call, during which no tick is delivered */
 
 struct verdict {
     const char *probe, *reason;
     bool whole_process;
 };
-
-static bool is_static(uint32_t pid)
-{
-    size_t size = 0;
-    auto_free char *path = text_format("/proc/%u/auxv", pid);
-    auto_free Elf64_auxv_t *vector = (void *)file_read(path, &size);
-    for (size_t i = 0; vector && i < size / sizeof *vector; i++)
-        if (vector[i].a_type == AT_BASE)
-            return !vector[i].a_un.a_val;
-    return false;
-}
-
-static bool maps_agent(uint32_t pid)
-{
-    auto_free char *maps = file_readf("/proc/%u/maps", pid);
-    return maps && strstr(maps, text_basename(AGENT_FILE));
-}
 
 static bool is_another_users(const char *status)
 {
@@ -55,23 +37,8 @@ static int has_tick_signal(const char *status, const char *set)
     return line ? (int)(strtoull(line + strlen(set), NULL, 16) >> (SIGURG - 1) & 1) : -1;
 }
 
-static struct verdict why_no_timer(const struct thread *thread, const char *status, bool suspicious,
-                                   bool certain)
+static struct verdict why_no_timer(const char *status, bool certain)
 {
-    uint32_t pid = thread->process->row.pid;
-    bool entered = thread->process->row.flags & PROCESS_ENTERED;
-    if (is_static(pid) && !maps_agent(pid))
-        return (struct verdict){"agent", "it is a static program, which the agent cannot enter", true};
-    if (!entered && is_another_users(status))
-        return (struct verdict){"agent-pool", "it runs as another user, who cannot reach cprof's memory",
-                                true};
-    if (!suspicious)
-        return (struct verdict){0};
-    if (!entered && !maps_agent(pid))
-        return (struct verdict){"agent", "it did not load the agent: LD_PRELOAD was dropped or ignored",
-                                true};
-    if (!entered)
-        return (struct verdict){"agent-pool", certain ? "its agent cannot reach cprof's memory" : NULL, true};
     if (has_tick_signal(status, "\nSigCgt:") == 0)
         return (struct verdict){"", "the handler of SIGURG was removed by a direct system call", true};
     if (has_tick_signal(status, "\nSigBlk:") == 1)
@@ -130,10 +97,27 @@ static enum source descend(struct watcher *watcher, struct process *process, str
     return source;
 }
 
+static void count_missed(struct watcher *watcher, const struct thread_watch *watch)
+{
+    if (watch && watch->source == SOURCE_TIMER && watch->unsampled > 0)
+        report_loss(watcher->recorder->writer, "samples",
+                    watch->unsampled / (watcher->period * watcher->stride),
+                    "a thread ran for a while before cprof saw that it had no timer; see the cpu-sampling "
+                    "decisions");
+}
+
+static void leave_timer(struct watcher *watcher, struct process *process, struct verdict verdict)
+{
+    if (watcher->planned != SOURCE_TIMER)
+        return;
+    array_each (thread, &process->live_threads)
+        count_missed(watcher, (*thread)->watch);
+    set_source(watcher, process, descend(watcher, process, verdict));
+}
+
 void watchdog_leave_timer(struct watcher *watcher, struct process *process, const char *reason)
 {
-    if (watcher->planned == SOURCE_TIMER)
-        set_source(watcher, process, descend(watcher, process, (struct verdict){NULL, reason, true}));
+    leave_timer(watcher, process, (struct verdict){NULL, reason, true});
 }
 
 static void leave_perf(struct watcher *watcher, struct process *process)
@@ -148,7 +132,7 @@ static void leave_perf(struct watcher *watcher, struct process *process)
                       "run cprof as the user of that program");
 }
 
-static void inquire(struct watcher *watcher, struct thread *thread, bool suspicious, bool certain)
+static void inquire(struct watcher *watcher, struct thread *thread, bool certain)
 {
     struct thread_watch *watch = thread->watch;
     struct process *process = thread->process;
@@ -159,18 +143,18 @@ static void inquire(struct watcher *watcher, struct thread *thread, bool suspici
             leave_perf(watcher, process);
         return;
     }
-    struct verdict verdict = why_no_timer(thread, status, suspicious, certain);
+    struct verdict verdict = why_no_timer(status, certain);
     /* What is left of a process that is exiting looks like any of these. */
     struct task_stat stat;
     if (!verdict.reason || !task_read_stat(&watch->task, &stat) || stat.ended || stat.exiting)
         return;
-    report_loss(watcher->recorder->writer, "samples", watch->unsampled / (watcher->period * watcher->stride),
-                "a thread ran for a while before cprof saw that its timer was silent; see the cpu-sampling "
-                "decisions");
+    if (verdict.whole_process) {
+        leave_timer(watcher, process, verdict);
+        return;
+    }
+    count_missed(watcher, watch);
     watch->source = descend(watcher, process, verdict);
     watch->unsampled = watch->next_inquiry = 0;
-    if (verdict.whole_process)
-        set_source(watcher, process, watch->source);
 }
 
 void watchdog_note_cpu(struct watcher *watcher, struct thread *thread, int64_t cpu)
@@ -181,12 +165,12 @@ void watchdog_note_cpu(struct watcher *watcher, struct thread *thread, int64_t c
     /* After a stall of our own, the samples are there and merely unread. */
     watch->unsampled += MIN(cpu, 50 * MILLISECOND);
     int64_t gap = 4 * watcher->period * watcher->stride;
-    bool suspicious = watch->unsampled >= SUSPICIOUS + gap;
-    bool awaits_agent = watch->source == SOURCE_TIMER && !(thread->process->row.flags & PROCESS_ENTERED);
-    if (watch->unsampled < MAX(watch->next_inquiry, FIRST_INQUIRY) || !(suspicious || awaits_agent))
+    /* A program that is still loading is not ours to judge: watchdog_new_image will hear how that ends. */
+    bool is_loading = watch->source == SOURCE_TIMER && !(thread->process->row.flags & PROCESS_ENTERED);
+    if (is_loading || watch->unsampled < MAX(watch->next_inquiry, SUSPICIOUS + gap))
         return;
     watch->next_inquiry = watch->unsampled + MIN(watch->unsampled / 2, SECOND);
-    inquire(watcher, thread, suspicious, watch->unsampled >= CERTAIN + gap);
+    inquire(watcher, thread, watch->unsampled >= CERTAIN + gap);
 }
 
 void watchdog_note_sample(struct watcher *watcher, struct thread *thread, const struct wire_sample *sample)
@@ -201,7 +185,12 @@ void watchdog_note_sample(struct watcher *watcher, struct thread *thread, const 
 void watchdog_new_image(struct watcher *watcher, struct process *process)
 {
     struct process_watch *watch = process_watch_of(watcher, process);
-    if (watcher->planned != SOURCE_TIMER || !(process->row.flags & PROCESS_ENTERED))
+    if (!(process->row.flags & PROCESS_ENTERED)) {
+        const struct obstacle *obstacle = process->obstacle ?: &obstacle_unknown;
+        leave_timer(watcher, process, (struct verdict){"agent", obstacle->reason, true});
+        return;
+    }
+    if (watcher->planned != SOURCE_TIMER)
         return;
     if (watch->recorded)
         recorder_decision(watcher->recorder, process, ID, "timer", "the agent has entered its new program",
