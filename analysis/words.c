@@ -99,6 +99,18 @@ int32_t utf8_take(const char **text)
     return code;
 }
 
+char *text_valid_utf8(const char *text)
+{
+    buffer valid = {0};
+    for (const char *start = text; *text; start = text) {
+        if (utf8_take(&text) < 0)
+            buffer_append(&valid, "\xef\xbf\xbd", 3);
+        else
+            buffer_append(&valid, start, text - start);
+    }
+    return buffer_take(&valid);
+}
+
 void append_printable(buffer *to, const char *text)
 {
     buffer_append(to, "", 0);

@@ -21,6 +21,8 @@ static inline double share_of(int64_t part, int64_t whole)
 
 /* The character at `*text`, which it moves past. A byte that is no part of valid UTF-8 gives -1. */
 int32_t utf8_take(const char **text);
+/* A copy in which each byte that is no part of valid UTF-8 has become U+FFFD. */
+char *text_valid_utf8(const char *text);
 /* Appends text with control characters and invalid bytes spelled out, so that a terminal only shows it. */
 void append_printable(buffer *to, const char *text);
 /* How many columns of a terminal printable text takes. */

@@ -36,13 +36,15 @@ int selection_apply(const struct selection *selection, struct view *view)
     struct error error;
     array_each (setting, &selection->filters) {
         int status = view_set_filter(view, *setting, &error);
+        if (status == FILTER_UNAVAILABLE && selection->is_quiet)
+            continue;
         if (status == FILTER_UNAVAILABLE)
             command_fail(0, "%s; it stays off", error.text);
         else if (status < 0)
             return command_fail(EXIT_USAGE, "%s", error.text);
     }
     int status = parse_range(selection->range, &view->from, &view->to);
-    if (!status && view->from > view->trace->duration)
+    if (!status && !selection->is_quiet && view->from > view->trace->duration)
         command_fail(0, "the range %s starts after the run's end, at %s", selection->range,
                      say_time(view->trace->duration).text);
     return status;

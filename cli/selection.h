@@ -7,6 +7,7 @@
 struct selection {
     word_list filters;
     const char *range;
+    bool is_quiet; /* gives no warnings, as for the later reports of a run */
 };
 
 /* Two rows of an option table, for a `struct selection` that is `member` of the settings `type`. */

@@ -1,0 +1,36 @@
+/* The formats of `cprof export`. A run is exported a report at a time, so memory follows the largest report.
+ */
+#pragma once
+
+#include "analysis/export/output.h"
+#include "analysis/export/source.h"
+
+/* What the stacks of the folded format are weighed by. */
+enum stack_weight {
+    WEIGHT_CPU,
+    WEIGHT_WALL,
+    WEIGHT_GPU,
+};
+
+/* One file in the making. */
+struct export_file {
+    struct output *output;
+    const struct run *run;
+    struct rank rank; /* of everything in the file, or none */
+    enum stack_weight weight;
+    int64_t events; /* written so far */
+    void *state;    /* the format's own */
+};
+
+struct export_format {
+    const char *name, *extension, *summary;
+    /* Why a file has no events, where more can be said than that none is in view. May be NULL. */
+    const char *(*explain_empty)(const struct export_file *file);
+    int (*begin)(struct export_file *file, struct error *error);
+    int (*add)(struct export_file *file, struct source *source, struct error *error);
+    /* Called after every begin that worked. Frees the state. */
+    int (*end)(struct export_file *file, struct error *error);
+};
+
+/* Ends with NULL. */
+extern const struct export_format *const export_formats[];

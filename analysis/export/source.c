@@ -1,0 +1,91 @@
+#include "analysis/export/source.h"
+
+#include "analysis/words.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+enum {
+    FIRST_SPARE_ID = 5000000, /* Linux stops at 4194304 */
+};
+
+uint32_t ids_spare(struct ids *ids)
+{
+    return FIRST_SPARE_ID + ids->spares_used++;
+}
+
+uint32_t ids_claim(struct ids *ids, uint32_t wanted)
+{
+    return wanted < FIRST_SPARE_ID && !map_at(&ids->taken, wanted)->value++ ? wanted : ids_spare(ids);
+}
+
+void source_open(struct source *source, const struct view *view, const struct run_part *part, struct ids *ids,
+                 struct rank only)
+{
+    const struct trace *trace = view->trace;
+    *source = (struct source){
+        .view = view,
+        .trace = trace,
+        .part = part,
+        .ids = ids,
+        .ranks = ranks_of_processes(trace),
+        .included = xcalloc(trace->processes.count, sizeof *source->included),
+        .pids = xcalloc(trace->processes.count, sizeof *source->pids),
+        .tids = xcalloc(trace->threads.count, sizeof *source->tids),
+        .texts = xcalloc(intern_limit(&trace->strings), sizeof *source->texts),
+    };
+    for (size_t id = 0; id < trace->processes.count; id++) {
+        struct rank rank = source->ranks[id];
+        uint32_t pid = trace->processes.items[id].pid;
+        source->included[id] = !id || !only.launcher || (rank.launcher && rank.number == only.number);
+        if (source->included[id])
+            source->pids[id] = pid ? ids_claim(ids, pid) : ids_spare(ids);
+    }
+    for (size_t id = 0; id < trace->threads.count; id++) {
+        const struct thread_row *thread = &trace->threads.items[id];
+        if (source->included[thread->process])
+            source->tids[id] = thread->tid == trace_process_of(trace, id)->pid ? source->pids[thread->process]
+                                                                               : ids_claim(ids, thread->tid);
+    }
+}
+
+void source_close(struct source *source)
+{
+    for (size_t id = 0; id < intern_limit(&source->trace->strings); id++)
+        free(source->texts[id]);
+    free(source->texts);
+    free(source->ranks);
+    free(source->included);
+    free(source->pids);
+    free(source->tids);
+}
+
+const char *source_text(struct source *source, string_id id)
+{
+    if (!source->texts[id])
+        source->texts[id] = text_valid_utf8(trace_text(source->trace, id));
+    return source->texts[id];
+}
+
+char *source_frame_name(struct source *source, const struct frame_row *frame)
+{
+    const char *name = source_text(source, frame->name);
+    return frame->kind == FRAME_PYTHON
+               ? text_format("%s (%s:%u)", name, source_text(source, frame->file), frame->line)
+               : xstrdup(name);
+}
+
+char *source_process_name(struct source *source, uint32_t process)
+{
+    buffer name = {0};
+    const struct process_row *row = &source->trace->processes.items[process];
+    if (source->ranks[process].launcher)
+        buffer_format(&name, "rank %u", source->ranks[process].number);
+    if (source->is_one_of_many)
+        buffer_format(&name, "%s%s", name.count ? " on " : "", source->part->host);
+    buffer_format(&name, "%s%s", name.count ? ": " : "",
+                  process ? trace_text(source->trace, row->command) : "container and GPUs");
+    if (process && source->pids[process] != row->pid)
+        buffer_format(&name, " (pid %u)", row->pid);
+    auto_free char *text = buffer_take(&name);
+    return text_valid_utf8(text);
+}
