@@ -28,7 +28,6 @@ struct rung {
         const char *id, *mode;
     } rests_on;      /* a decision higher in the table, if any */
     bool on_request; /* competes with other users of the GPU's counters */
-    bool unbuilt;    /* its needs are probed, but no collector exists */
 };
 
 struct ladder {

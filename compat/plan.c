@@ -43,8 +43,6 @@ static bool examine(const struct planning *planning, const struct rung *rung, st
             return reject(why, base->cause, text_format("it needs %s=%s", base->id, rung->rests_on.mode),
                           base->remedy);
     }
-    if (rung->unbuilt)
-        return reject(why, "", xstrdup("it would work here, but this cprof has no collector for it"), "");
     return true;
 }
 

@@ -5,7 +5,8 @@ DOUBLE_DRIVER := build/doubles/driver/libcuda.so.1
 DOUBLE_LINK := $(PORTABLE_LINK) -pthread -ldl
 CUPTI_RELEASES := 11.6 11.8 12.1 12.2 12.4 12.6 12.8 13.0 13.2
 DOUBLES := build/doubles/with-gpu build/doubles/replay $(DOUBLE_DRIVER) build/doubles/driver/libnvidia-ml.so.1 \
-	$(CUPTI_RELEASES:%=build/doubles/cupti-%/libcupti.so)
+	$(CUPTI_RELEASES:%=build/doubles/cupti-%/libcupti.so) \
+	$(addprefix build/doubles/libraries/,libframework.so libkineto.so libproton.so)
 
 build/doubles/with-gpu: tests/doubles/with-gpu.sh
 	@install -D $< $@
@@ -27,6 +28,24 @@ build/doubles/cupti-%/libcupti.so: tests/doubles/link-cupti.sh $(call objects,po
 
 build/doubles/replay: $(call doubles,replay recording) $(DOUBLE_DRIVER)
 	$(call link,$(DOUBLE_DRIVER) $(DOUBLE_LINK))
+
+# $(call double_library,PREREQUISITES TO LINK WITH)
+double_library = $(call link,-shared -Xlinker -soname=$(@F) -Xlinker -rpath='$$ORIGIN' $(1) $(DOUBLE_LINK))
+VENDOR_DOUBLES := $(addprefix build/doubles/libraries/,libcudnn.so libcublas.so libnccl.so)
+
+$(VENDOR_DOUBLES): build/doubles/libraries/lib%.so: $(call objects,portable,tests/doubles/libraries/%.c \
+		tests/doubles/libraries/launch.c) $(DOUBLE_DRIVER)
+	$(call double_library,$(DOUBLE_DRIVER))
+
+build/doubles/libraries/libframework.so: $(call objects,portable,tests/doubles/libraries/framework.c) $(VENDOR_DOUBLES)
+	$(call double_library,$(VENDOR_DOUBLES) -Xlinker -rpath-link=$(dir $(DOUBLE_DRIVER)))
+
+build/doubles/libraries/libkineto.so: $(call objects,portable,tests/doubles/libraries/kineto.c) \
+		build/doubles/cupti-13.2/libcupti.so
+	$(call double_library,$(lastword $^))
+
+build/doubles/libraries/libproton.so: $(call objects,portable,tests/doubles/libraries/proton.c)
+	$(call double_library)
 
 .PHONY: doubles
 doubles: $(DOUBLES)

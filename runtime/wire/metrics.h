@@ -10,6 +10,10 @@
 #define METRICS_DECISION "decision"
 /* COUNT REASON */
 #define METRICS_LOSS "loss"
+/* Alone on the last line of a helper that ends as it should. Empty lines say that it is still alive. */
+#define METRICS_END "end"
 
+/* The REMEDY when DEVICES names a GPU that is not there. */
+#define METRICS_WRONG_DEVICE "correct --gpu-metrics-device"
 /* DEVICES, for every GPU that the job can see. */
 #define METRICS_ALL_DEVICES "all"

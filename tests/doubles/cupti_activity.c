@@ -9,6 +9,12 @@
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static size_t replayed_sizes[CUPTI_ACTIVITY_KIND_COUNT];
 
+struct client_buffer {
+    uint8_t *bytes;
+    size_t size, used;
+    int64_t complete_at; /* when its last kernel ends */
+};
+
 static struct {
     CUpti_BuffersCallbackRequestFunc request;
     CUpti_BuffersCallbackCompleteFunc complete;
@@ -17,9 +23,8 @@ static struct {
     bool kinds[CUPTI_ACTIVITY_KIND_COUNT];
     bool calls[2][CUPTI_DRIVER_TRACE_CBID_SIZE]; /* the driver's, then the runtime's */
     bool system_thread_ids;
-    uint8_t *buffer;
-    size_t size, used, dropped;
-    bool unfinished;
+    ARRAY(struct client_buffer) buffers; /* the last is being filled */
+    size_t dropped;
 } state;
 
 static size_t record_size(CUpti_ActivityKind kind)
@@ -86,33 +91,43 @@ static void use_client_clock(CUpti_Activity *record)
 }
 
 /* Times taken on the GPU go through the clock that is registered when they are delivered. */
-static void deliver(void)
+static void deliver_first(void)
 {
-    uint8_t *bytes = state.buffer;
-    for (CUpti_Activity *record = NULL;
-         state.clock && !cuptiActivityGetNextRecord(bytes, state.used, &record);)
-        if (!is_call(record->kind))
+    struct client_buffer first = state.buffers.items[0];
+    array_remove(&state.buffers, 0);
+    for (CUpti_Activity *record = NULL; !cuptiActivityGetNextRecord(first.bytes, first.used, &record);) {
+        CUpti_ActivityKernel11 *kernel = (void *)record;
+        if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && queue_length() &&
+            (int64_t)kernel->end > clock_read(CLOCK_REALTIME))
+            kernel->start = kernel->end = 0;
+        if (state.clock && !is_call(record->kind))
             use_client_clock(record);
-    state.buffer = NULL;
-    state.unfinished = false;
-    state.complete(NULL, 0, bytes, state.size, state.used);
+    }
+    state.complete(NULL, 0, first.bytes, first.size, first.used);
+}
+
+static void deliver(bool forced)
+{
+    while (state.buffers.count && (forced || state.buffers.items->complete_at <= clock_read(CLOCK_REALTIME)))
+        deliver_first();
 }
 
 static CUpti_Activity *append(const void *record, size_t size)
 {
-    if (state.buffer && state.used + size > state.size)
-        deliver();
-    if (!state.buffer) {
+    if (!state.buffers.count || array_last(&state.buffers)->used + size > array_last(&state.buffers)->size) {
+        struct client_buffer fresh = {0};
         size_t most;
-        state.used = 0;
-        state.request(&state.buffer, &state.size, &most);
+        deliver(false);
+        state.request(&fresh.bytes, &fresh.size, &most);
+        if (!fresh.bytes) {
+            state.dropped++;
+            return NULL;
+        }
+        *array_push(&state.buffers) = fresh;
     }
-    if (!state.buffer) {
-        state.dropped++;
-        return NULL;
-    }
-    state.used += size;
-    return memcpy(state.buffer + state.used - size, record, size);
+    struct client_buffer *last = array_last(&state.buffers);
+    last->used += size;
+    return memcpy(last->bytes + last->used - size, record, size);
 }
 
 bool activity_wants(CUpti_ActivityKind kind)
@@ -141,7 +156,9 @@ void activity_record(const void *record, size_t size)
         if (copy && is_call(kind) && state.clock)
             use_client_clock((CUpti_Activity *)copy);
         if (copy && is_kernel && kernel->name && text_equal(kernel->name, ENDLESS_KERNEL))
-            state.unfinished = true;
+            array_last(&state.buffers)->complete_at = INT64_MAX;
+        else if (copy && is_kernel && queue_length() && array_last(&state.buffers)->complete_at != INT64_MAX)
+            array_last(&state.buffers)->complete_at = kernel->end;
     }
     pthread_mutex_unlock(&lock);
 }
@@ -157,8 +174,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
     misbehave(__func__);
     pthread_mutex_lock(&lock);
-    if (state.buffer && (flag || !state.unfinished))
-        deliver();
+    deliver(flag);
     CUptiResult result = state.complete ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
     pthread_mutex_unlock(&lock);
     return result;

@@ -31,6 +31,12 @@ END_EXPORTS
 /* A kernel of this name never finishes. */
 #define ENDLESS_KERNEL "endless"
 
+/* How far the GPU may fall behind the launches. */
+static inline int64_t queue_length(void)
+{
+    return setting_number("DOUBLE_QUEUE_MS", 0) * INT64_C(1000000);
+}
+
 /* Within the driver double. */
 const struct listener *driver_listener(void);
 CUcontext driver_context(void);

@@ -24,6 +24,9 @@ struct call {
     uint64_t correlation_data;
 };
 
+static _Atomic uint64_t free_at;
+static _Atomic bool stuck;
+
 static uint64_t now(void)
 {
     return clock_read(CLOCK_REALTIME);
@@ -78,8 +81,9 @@ static void switch_context(uint64_t time, CUpti_ComputeEngineCtxSwitchOperationT
 /* Holds the GPU for a time, and returns when that began. */
 static uint64_t occupy(int64_t duration)
 {
-    uint64_t start = now();
-    sleep_until(start + duration);
+    uint64_t start = now() > free_at ? now() : free_at;
+    free_at = start + duration;
+    sleep_until(start + duration - queue_length());
     switch_context(start, CUPTI_COMPUTE_ENGINE_CTX_SWITCH_OPERATION_START);
     switch_context(start + duration, CUPTI_COMPUTE_ENGINE_CTX_SWITCH_OPERATION_END);
     return start;
@@ -103,7 +107,9 @@ static void run(const CUDA_KERNEL_NODE_PARAMS *kernel, const struct call *call, 
                                      .name = kernel->func->name,
                                      .graphNodeId = node,
                                      .graphId = node >> 32};
-    if (!text_equal(record.name, ENDLESS_KERNEL)) {
+    if (text_equal(record.name, ENDLESS_KERNEL))
+        stuck = true;
+    if (!stuck) {
         record.start = occupy(kernel->gridDimX * MICROSECOND);
         record.end = record.start + kernel->gridDimX * MICROSECOND;
     }
@@ -149,6 +155,7 @@ CUresult cuCtxSynchronize(void)
 {
     struct call call;
     enter(&call, CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, NULL, NULL);
+    sleep_until(free_at);
     return leave(&call);
 }
 

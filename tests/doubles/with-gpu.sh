@@ -37,4 +37,5 @@ for release in ${DOUBLE_CUPTI:-$release}; do
     path=$path:$here/cupti-$release
 done
 export LD_LIBRARY_PATH="$path${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+export DOUBLE_LIBRARIES="$here/libraries"
 exec "$@"

@@ -9,6 +9,8 @@
 #include "runtime/gpu/metrics/pm.h"
 
 #include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define PERIOD (100 * MILLISECOND)
@@ -50,6 +52,8 @@ static void start_counters(gpu_list *gpus, bool try_pm, int64_t interval, const 
             reject(try_pm ? "pm-sampling" : "gpm", gpu, &error);
             continue;
         }
+        puts("");
+        fflush(stdout);
         if (try_pm && pm_start(gpu, interval, remedy, &error) < 0)
             reject("pm-sampling", gpu, &error);
         if (!gpu->pm && gpm_start(gpu, &error) < 0)
@@ -73,7 +77,7 @@ static void start(gpu_list *gpus, const char *mode, int64_t interval, const char
     if (management_start(gpus, &error) < 0)
         reject("nvml", NULL, &error);
     if (gpus->count && gpus_select(gpus, devices, &error) < 0) {
-        printf(METRICS_DECISION "\toff\t%s\tcorrect --gpu-metrics-device\n", error.text);
+        printf(METRICS_DECISION "\toff\t%s\t" METRICS_WRONG_DEVICE "\n", error.text);
         gpus->count = 0;
         return;
     }
@@ -96,6 +100,7 @@ int helper_metrics(char **arguments)
 {
     if (!arguments[0] || !arguments[1] || !arguments[2] || !arguments[3])
         return 2;
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* a driver that hangs must not keep it alive */
     gpu_list gpus = {0};
     long frequency = strtol(arguments[1], NULL, 10);
     start(&gpus, arguments[0], SECOND / (frequency ?: DEFAULT_FREQUENCY), arguments[2], arguments[3]);
@@ -109,10 +114,11 @@ int helper_metrics(char **arguments)
         array_each (gpu, &gpus)
             if (gpu->pm)
                 pm_drain(gpu, share);
-    } while (!fflush(stdout) && poll(&input, 1, PERIOD / MILLISECOND) <= 0);
+    } while (puts("") >= 0 && !fflush(stdout) && poll(&input, 1, PERIOD / MILLISECOND) <= 0);
     array_each (gpu, &gpus)
         if (gpu->pm)
             pm_stop(gpu, share);
     array_free(&gpus);
+    puts(METRICS_END);
     return fflush(stdout) != 0;
 }
