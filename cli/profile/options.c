@@ -27,6 +27,20 @@ const struct option_spec profile_options[] = {
      "stacks for each second of CPU time (default 200)"},
     {"sample", 's', OPTION_TEXT, AT(sample), "process-tree|none", "none turns native and Python stacks off"},
     {"cpuctxsw", 0, OPTION_TEXT, AT(context_switches), "process-tree|none", "none turns thread states off"},
+    {"gpu-metrics-device", 0, OPTION_TEXT, AT(gpu.metrics_devices), "all|none|N,...",
+     "sample these GPUs' hardware counters"},
+    {"gpu-metrics-devices", 0, OPTION_TEXT, AT(gpu.metrics_devices), "all|none|N,...", "the same"},
+    {"gpu-metrics-frequency", 0, OPTION_TEXT, AT(gpu.metrics_frequency), "HZ",
+     "how often to sample them (default 1000)"},
+    {"cuda-graph-trace", 0, OPTION_TEXT, AT(gpu.graph_trace), "graph|node",
+     "CUDA graphs whole, or node by node with their edges"},
+    {"cuda-trace-all-apis", 0, OPTION_SWITCH, AT(gpu.all_calls), NULL,
+     "record every CUDA call, which is slower"},
+    {"kernel-counters", 0, OPTION_FLAG, AT(gpu.kernel_counters), NULL,
+     "replay a few kernels to see what limits them"},
+    {"launch-count", 'c', OPTION_TEXT, AT(gpu.launch_count), "N", "how many, in each process (default 10)"},
+    {"kernel-name", 'k', OPTION_TEXT, AT(gpu.kernel_name), "REGEX", "only kernels whose names match"},
+    {"launch-skip", 0, OPTION_TEXT, AT(gpu.launch_skip), "N", "after skipping this many of those"},
     {"nic-metrics", 0, OPTION_SWITCH, AT(nic_metrics), NULL, "record InfiniBand and network counters"},
     {"keep-last", 0, OPTION_TEXT, AT(keep_last), "TIME", "discard events older than this, such as 60s"},
     {"max-size", 0, OPTION_TEXT, AT(max_size), "SIZE", "discard the oldest events to stay under, say, 500M"},
@@ -139,7 +153,7 @@ int profile_read_options(const struct profile_settings *settings, struct request
             return error_wrap(error, "--require");
     job->watches_nics = settings->nic_metrics;
     job->settings.sample_period = SECOND / request->sample_rate;
-    return 0;
+    return gpu_read_options(&settings->gpu, request, job, error);
 }
 
 static bool is_on(const struct plan *plan, const char *id)
@@ -158,5 +172,7 @@ void profile_apply_plan(const struct plan *plan, struct wire_settings *agents)
         (text_equal(plan_mode(plan, "cpu-sampling"), "timer") ? WIRE_COLLECT_SAMPLES : 0) |
         (is_on(plan, "python-stacks") ? WIRE_COLLECT_PYTHON : 0) |
         (agents->cuda.options & (WIRE_CUDA_CUDNN | WIRE_CUDA_CUBLAS) ? WIRE_COLLECT_LIBRARIES : 0);
+    if (text_equal(plan_mode(plan, "gpu-ownership"), "context-switch"))
+        agents->cuda.options |= WIRE_CUDA_SWITCHES;
     snprintf(agents->cupti_paths, sizeof agents->cupti_paths, "%s", plan->cupti_paths);
 }

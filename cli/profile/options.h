@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/profile/gpu_options.h"
 #include "runtime/supervisor/supervisor.h"
 
 struct profile_settings {
@@ -10,6 +11,7 @@ struct profile_settings {
     word_list modes, requirements, traced;
     const char *sample_rate, *sample, *context_switches;
     const char *keep_last, *max_size;
+    struct gpu_settings gpu;
 };
 
 extern const struct option_spec profile_options[];

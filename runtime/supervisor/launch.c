@@ -44,3 +44,10 @@ int launch_release(struct launch *launch)
     cleanup_close(&launch->outcome);
     return failure;
 }
+
+void launch_cancel(struct launch *launch)
+{
+    cleanup_close(&launch->gate);
+    cleanup_close(&launch->outcome);
+    waitpid(launch->pid, NULL, 0);
+}

@@ -14,3 +14,5 @@ int launch_prepare(struct launch *launch, const char *path, char *const *command
                    const struct signals *signals, struct error *error);
 /* Returns 0 once the program runs, or the errno of its exec, having reaped the process. */
 int launch_release(struct launch *launch);
+/* Ends the child without running the job. */
+void launch_cancel(struct launch *launch);

@@ -41,6 +41,7 @@ struct supervisor {
     struct scribe scribe;
     struct capture capture;
     int listener;
+    struct gpu_metrics *metrics;
 
     pid_t root_pid;
     struct process *root;
@@ -190,6 +191,10 @@ static int start_job(struct supervisor *self, struct outcome *outcome)
     environment_free(&variables);
     if (result < 0)
         return -1;
+    if (gpu_metrics_start(&self->metrics, &self->recorder, job->plan, &job->metrics, &outcome->error) < 0) {
+        launch_cancel(&launch);
+        return -1;
+    }
     self->root_pid = launch.pid;
     add_root(self, obstacle);
     /* Threads come after the fork: under a tight pid limit, the job is first in line. */
@@ -223,6 +228,7 @@ static void record(struct supervisor *self, struct outcome *outcome)
         stacks_finish(&self->recorder);
     }
     capture_finish(&self->capture);
+    gpu_metrics_finish(self->metrics);
     gpu_records_free(&self->recorder);
     struct error failure;
     if (report_close(self->recorder.writer, &failure) < 0 && outcome->started)

@@ -4,6 +4,7 @@
 #include "compat/plan.h"
 #include "runtime/supervisor/capture.h"
 #include "runtime/supervisor/destination.h"
+#include "runtime/supervisor/gpu/metrics.h"
 #include "runtime/wire/wire.h"
 
 struct job {
@@ -15,6 +16,7 @@ struct job {
     struct destination *destination;
     struct capture_request capture;
     bool watches_nics;
+    struct metrics_request metrics;
     int64_t keep_ns, max_bytes; /* a flight recorder's limits, or 0 */
 };
 

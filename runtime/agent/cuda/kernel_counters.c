@@ -48,7 +48,12 @@ void kernel_counters_watch(CUpti_SubscriberHandle subscription)
     };
     for (size_t i = 0; i < sizeof launches / sizeof *launches; i++)
         cupti.enable_callback(1, subscription, CUPTI_CB_DOMAIN_DRIVER_API, launches[i]);
-    notice_decision(DECISION, "waiting", "no kernel has matched", "");
+    char reason[512];
+    const struct wire_cuda_settings *settings = &agent_settings()->cuda;
+    snprintf(reason, sizeof reason,
+             "looking for names like '%.255s', after skipping %u; never NCCL's, nor those in graphs",
+             *settings->kernel_pattern ? settings->kernel_pattern : ".", settings->skipped_launches);
+    notice_decision(DECISION, "waiting", reason, "");
 }
 
 /* False for the launch of a graph. */
