@@ -43,7 +43,7 @@ char *explain_ending(const struct trace *trace, const struct process_row *proces
 
 static char *with_remedy(const char *lead, const char *reason, const char *remedy)
 {
-    return text_format("%s%s%s%s", lead, reason, *remedy ? "; " : "", remedy);
+    return text_format("%s%s%s%s", lead, reason, *remedy ? "; cure: " : "", remedy);
 }
 
 /* The last decision that any process made under this id, for a mode that is off or for one that is not. */

@@ -1,11 +1,14 @@
 #include "analysis/fold.h"
 
 #include "analysis/load.h"
+#include "analysis/spans.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "report/schema.h"
 
 enum {
     CUT_SAMPLES = 4096,
+    MOST_ODDITIES = 10000,
 };
 
 #define AS_MEMBER(constant, name, row) struct row name;
@@ -21,11 +24,18 @@ struct folded_table {
     int64_t end;
 };
 
+/* What is kept of a counter beyond the cut. */
+struct counter_ends {
+    struct counter_row last, peak;
+};
+
 struct folds {
     size_t budget;
     struct view range;
     bool outgrown;
     struct folded_table tables[EVENT_TABLE_COUNT];
+    struct map counters; /* struct counter_ends, by thread and name */
+    size_t oddities;
 };
 
 void trace_set_budget(struct trace *trace, size_t bytes, int64_t from, int64_t to)
@@ -46,8 +56,8 @@ static void make_key(union any_event *key, enum report_table table)
         key->graphs.place.correlation = key->graphs.place.graph_node = 0;
     else if (table == TABLE_SCHEDULE)
         key->schedule.running = key->schedule.runnable = 0;
-    else if (table == TABLE_COUNTERS)
-        key->counters.value = 0;
+    else if (table != TABLE_OPS && table != TABLE_RANGES && table != TABLE_SAMPLES)
+        memset(&key->event + 1, 0, sizeof *key - sizeof key->event); /* only counted */
 }
 
 static void add_to_fold(struct trace *trace, enum report_table table, const union any_event *row)
@@ -75,6 +85,26 @@ static void add_to_fold(struct trace *trace, enum report_table table, const unio
     }
 }
 
+static void fold_counter(struct folds *folds, const struct counter_row *row)
+{
+    struct map_entry *entry = map_at(&folds->counters, map_pair(row->event.thread, row->event.name));
+    struct counter_ends *ends = entry->pointer;
+    if (!ends) {
+        ends = entry->pointer = xcalloc(1, sizeof *ends);
+        *ends = (struct counter_ends){*row, *row};
+    }
+    if (row->event.start >= ends->last.event.start)
+        ends->last = *row;
+    if (row->value > ends->peak.value)
+        ends->peak = *row;
+}
+
+/* These tell how a run ended, or may have times that only the whole trace can show to be wrong. */
+static bool is_oddity(const struct event *event)
+{
+    return event->flags & (EVENT_UNFINISHED | EVENT_UNTIMED) || event->duration > 60 * SECOND;
+}
+
 /* Takes out of a table the events that are not to be held. */
 static void sweep(struct trace *trace, enum report_table table)
 {
@@ -85,13 +115,16 @@ static void sweep(struct trace *trace, enum report_table table)
     for (size_t i = kept; i < rows->count; i++) {
         struct event *event = (struct event *)(rows->items + i * size);
         bool wanted = view_covers(&folds->range, event);
-        if (wanted && event->start < trace->held_until) {
+        if (wanted &&
+            (event->start < trace->held_until || (is_oddity(event) && folds->oddities++ < MOST_ODDITIES))) {
             memmove(rows->items + kept++ * size, event, size);
             continue;
         }
         if (!event_is_impossible(event) && event_end(event) > folded->end)
             folded->end = event_end(event);
-        if (wanted)
+        if (wanted && table == TABLE_COUNTERS)
+            fold_counter(folds, (const void *)event);
+        else if (wanted)
             add_to_fold(trace, table, (const void *)event);
     }
     folded->checked = rows->count = kept;
@@ -136,10 +169,23 @@ void folds_keep_within_budget(struct trace *trace)
         sweep(trace, table);
     if (held_bytes(trace) <= folds->budget)
         return;
-    trace->held_until = choose_cut(trace);
+    trace->held_until = earlier(trace->held_until, choose_cut(trace));
+    folds->oddities = 0;
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
         folds->tables[table].checked = 0;
         sweep(trace, table);
+    }
+}
+
+void folds_finish(struct trace *trace)
+{
+    if (!trace->folds)
+        return;
+    map_each (entry, &trace->folds->counters) {
+        const struct counter_ends *ends = entry->pointer;
+        *array_push(&trace->counters) = ends->last;
+        if (ends->peak.event.start != ends->last.event.start)
+            *array_push(&trace->counters) = ends->peak;
     }
 }
 
@@ -165,5 +211,8 @@ void folds_free(struct folds *folds)
         array_free(&table->folds);
         intern_free(&table->keys);
     }
+    map_each (entry, &folds->counters)
+        free(entry->pointer);
+    map_free(&folds->counters);
     free(folds);
 }

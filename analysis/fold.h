@@ -18,6 +18,8 @@ struct fold {
 void trace_set_budget(struct trace *trace, size_t bytes, int64_t from, int64_t to);
 
 void folds_keep_within_budget(struct trace *trace);
+/* Gives each counter back its highest and its last reading. */
+void folds_finish(struct trace *trace);
 /* NULL past the last. */
 const struct fold *folds_get(const struct trace *trace, enum report_table table, size_t index);
 /* When the last of a table's events that are not held ended, or 0. */

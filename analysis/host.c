@@ -142,19 +142,22 @@ static uint8_t *read_stacks(struct host *host)
 {
     const struct trace *trace = host->trace;
     auto_free uint8_t *frame_doings = xcalloc(trace->frames.count, 1);
-    auto_free bool *users = xcalloc(trace->frames.count, sizeof *users);
+    auto_free uint8_t *authors = xcalloc(trace->frames.count, 1);
+    auto_free bool *begins_child = xcalloc(trace->frames.count, sizeof *begins_child);
     array_each (frame, &trace->frames) {
+        begins_child[frame->id] = frame_begins_child(trace, frame);
         frame_doings[frame->id] = frame_doing(trace, frame);
-        users[frame->id] = frame->kind == FRAME_PYTHON && file_is_users(trace_text(trace, frame->file));
+        authors[frame->id] =
+            frame->kind == FRAME_PYTHON ? file_author(trace_text(trace, frame->file)) : AUTHOR_NONE;
     }
     uint8_t *doings = xcalloc(trace->stacks.count, 1);
     host->own_frame = xcalloc(trace->stacks.count, sizeof *host->own_frame);
     for (size_t id = 1; id < trace->stacks.count; id++) {
         const struct stack_row *stack = &trace->stacks.items[id];
-        uint32_t outer = host->own_frame[stack->parent];
-        bool is_python = trace->frames.items[stack->frame].kind == FRAME_PYTHON;
-        host->own_frame[id] = users[stack->frame] || (is_python && !users[outer]) ? stack->frame : outer;
-        doings[id] = later(doings[stack->parent], frame_doings[stack->frame]);
+        uint32_t parent = begins_child[stack->frame] ? 0 : stack->parent, outer = host->own_frame[parent];
+        host->own_frame[id] =
+            authors[stack->frame] >= later(authors[outer], AUTHOR_LIBRARY) ? stack->frame : outer;
+        doings[id] = later(doings[parent], frame_doings[stack->frame]);
     }
     return doings;
 }

@@ -9,6 +9,7 @@
 
 enum {
     GAP = 2,
+    PROSE = 60,     /* a column of text this wide holds sentences */
     NARROWEST = 22, /* no column is squeezed below this */
 };
 
@@ -84,7 +85,7 @@ static char *cell_words(const struct shown_column *shown, const struct cell *cel
     }
 }
 
-/* Leaves out the columns that have no heading, or nothing in any row shown. */
+/* Leaves out the columns that have no heading, or nothing in any row shown, not even a time above 0. */
 static shown_columns measure(const struct table *table, size_t rows)
 {
     shown_columns columns = {0};
@@ -92,18 +93,46 @@ static shown_columns measure(const struct table *table, size_t rows)
     for (size_t index = 0; index < stride; index++) {
         struct shown_column shown = {&table->columns[index], index, SIZE_MAX};
         size_t widest = 0;
+        bool says_something = false;
         for (size_t row = 0; shown.column->heading && row < rows; row++) {
             const struct cell *cell = &table->cells.items[row * stride + index];
             auto_free char *text = cell_words(&shown, cell);
             if (!cell->is_null && text_columns(text) > widest)
                 widest = text_columns(text);
+            says_something |= shown.column->type != COLUMN_TIME || cell->integer;
         }
-        if (widest) {
+        if (widest && says_something) {
             shown.width = widest > strlen(shown.column->heading) ? widest : strlen(shown.column->heading);
             *array_push(&columns) = shown;
         }
     }
     return columns;
+}
+
+/* Two columns of sentences side by side are too narrow to read. Moves them out, to go under their rows. */
+static shown_columns take_prose(shown_columns *columns)
+{
+    shown_columns prose = {0};
+    array_each (shown, columns)
+        if (shown->column->type == COLUMN_TEXT && shown->width >= PROSE)
+            *array_push(&prose) = *shown;
+    if (prose.count < 2 || prose.count == columns->count)
+        prose.count = 0;
+    for (size_t i = columns->count; prose.count && i-- > 0;)
+        if (columns->items[i].column->type == COLUMN_TEXT && columns->items[i].width >= PROSE)
+            array_remove(columns, i);
+    return prose;
+}
+
+static void print_prose(FILE *out, const shown_columns *prose, const struct cell *cells,
+                        struct text_layout layout)
+{
+    array_each (shown, prose) {
+        const struct cell *cell = &cells[shown->index];
+        auto_free char *lead = text_format("%*s%s: ", (int)layout.indent + 4, "", shown->column->heading);
+        if (!cell->is_null && *cell->text)
+            print_wrapped(out, lead, cell->text, layout.indent + 6, layout.width);
+    }
 }
 
 /* Narrows the widest column of text until all fit, or none can give more. */
@@ -166,11 +195,18 @@ void table_print_text(FILE *out, const struct table *table, struct text_layout l
     array_each (shown, &columns)
         if (!column_holds_text(shown->column->type) && shown->width < layout.least_width)
             shown->width = layout.least_width;
-    if (layout.width)
+    shown_columns prose = {0};
+    if (layout.width) {
+        prose = take_prose(&columns);
         squeeze(&columns, layout);
+    }
     if (columns.count)
         print_row(out, &columns, NULL, layout.indent);
-    for (size_t row = 0; columns.count && row < rows; row++)
-        print_row(out, &columns, &table->cells.items[row * table_width(table)], layout.indent);
+    for (size_t row = 0; columns.count && row < rows; row++) {
+        const struct cell *cells = &table->cells.items[row * table_width(table)];
+        print_row(out, &columns, cells, layout.indent);
+        print_prose(out, &prose, cells, layout);
+    }
     array_free(&columns);
+    array_free(&prose);
 }

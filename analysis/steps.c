@@ -105,7 +105,7 @@ static int compare_times(const void *a, const void *b)
     return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-static int64_t median_time(const struct step *steps, size_t count)
+int64_t steps_median(const struct step *steps, size_t count)
 {
     auto_free int64_t *times = xcalloc(count, sizeof *times);
     for (size_t i = 0; i < count; i++)
@@ -117,7 +117,7 @@ static int64_t median_time(const struct step *steps, size_t count)
 /* The first step, and those right after it that take over twice the median; never more than a third. */
 static size_t count_warm_up(const struct step *steps, size_t count)
 {
-    int64_t median = median_time(steps, count);
+    int64_t median = steps_median(steps, count);
     size_t warm_up = count > 1;
     while (warm_up < count / 3 && step_time(&steps[warm_up]) > 2 * median)
         warm_up++;
@@ -170,7 +170,7 @@ struct steady_steps steps_steady(const struct view *view)
             steady.slowest = step;
     }
     if (steady.count)
-        steady.median = median_time(steady.first, steady.count);
+        steady.median = steps_median(steady.first, steady.count);
     return steady;
 }
 

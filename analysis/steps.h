@@ -17,6 +17,8 @@ struct steady_steps {
 };
 
 struct steady_steps steps_steady(const struct view *view);
+/* Of at least one. */
+int64_t steps_median(const struct step *steps, size_t count);
 /* The view cut to its steady steps, or else to the events that are held. It is not to be closed. */
 struct view view_steady(const struct view *view);
 

@@ -67,6 +67,17 @@ const struct cell *table_cell(const struct table *table, size_t row, const char 
     return &table->cells.items[row * table_width(table) + column_index(table, field)];
 }
 
+void table_copy_row(struct table *to, const struct table *from, size_t row)
+{
+    for (const struct column *column = to->columns; column->field; column++) {
+        const struct cell *cell = table_cell(from, row, column->field);
+        if (column_holds_text(column->type) && !cell->is_null)
+            table_text(to, cell->text);
+        else
+            *array_push(&to->cells) = *cell;
+    }
+}
+
 static int compare_cells(enum column_type type, const struct cell *a, const struct cell *b)
 {
     if (a->is_null || b->is_null)

@@ -49,6 +49,9 @@ void table_null(struct table *table);
 void table_integer_or_null(struct table *table, bool known, int64_t value);
 void table_format(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Appends a row of another table, which has at least the same fields. */
+void table_copy_row(struct table *to, const struct table *from, size_t row);
+
 size_t table_width(const struct table *table);
 size_t table_height(const struct table *table);
 const struct cell *table_cell(const struct table *table, size_t row, const char *field);

@@ -34,7 +34,7 @@ struct trace {
     uint32_t step_thread;  /* on which they were found */
     string_id step_source; /* the range or operator that marks them */
 
-    /* Events that start at or after `held_until` are not in the arrays above, only in these sums. */
+    /* Events that start at or after `held_until` are, with few exceptions, only in these sums. */
     struct folds *folds;
     int64_t held_until;
 

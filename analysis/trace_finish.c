@@ -75,6 +75,7 @@ static void mark_gpu_waits(struct trace *trace)
 
 void trace_finish(struct trace *trace)
 {
+    folds_finish(trace);
     for (int table = 0; table < EVENT_TABLE_COUNT; table++)
         order_events(trace, table);
     find_duration(trace);

@@ -106,9 +106,18 @@ enum doing frame_doing(const struct trace *trace, const struct frame_row *frame)
     return DOING_OTHER;
 }
 
-bool file_is_users(const char *file)
+bool frame_begins_child(const struct trace *trace, const struct frame_row *frame)
 {
-    return !ANY(strstr, file, "/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3",
-                "/torchinductor_") &&
-           (file[0] != '<' || ANY(text_equal, file, "<string>", "<stdin>"));
+    return text_ends(trace_text(trace, frame->name), "_bootstrap") &&
+           text_ends(trace_text(trace, frame->file), "multiprocessing/process.py");
+}
+
+enum author file_author(const char *file)
+{
+    if (ANY(text_equal, file, "<string>", "<stdin>"))
+        return AUTHOR_UNSURE;
+    bool is_entry_point = strstr(file, "/bin/") && !text_ends(file, ".py");
+    bool is_installed = ANY(strstr, file, "/site-packages/", "/dist-packages/", "/lib/python3",
+                            "/lib64/python3", "/torchinductor_");
+    return file[0] == '<' || is_entry_point || is_installed ? AUTHOR_LIBRARY : AUTHOR_USER;
 }

@@ -31,8 +31,18 @@ enum doing {
 enum doing name_doing(enum report_table table, const char *name);
 enum doing frame_doing(const struct trace *trace, const struct frame_row *frame);
 
-/* Whether a Python file is the user's own, and no part of Python or of an installed package. */
-bool file_is_users(const char *file);
+/* Whether a frame begins a forked child's own work. Those above it only say where its parent was. */
+bool frame_begins_child(const struct trace *trace, const struct frame_row *frame);
+
+enum author {
+    AUTHOR_NONE,    /* it is no Python */
+    AUTHOR_LIBRARY, /* Python itself, or an installed package */
+    AUTHOR_UNSURE,  /* python -c, or code that a library such as dataclasses wrote */
+    AUTHOR_USER,
+};
+
+enum author file_author(const char *file);
+
 bool api_waits(const char *name);
 /* Whether a CUDA call takes or returns memory, at the driver's full price. */
 bool api_allocates(const char *name);

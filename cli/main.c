@@ -10,9 +10,10 @@ extern const struct command start_command;
 extern const struct command stop_command;
 extern const struct command stats_command;
 extern const struct command export_command;
+extern const struct command diff_command;
 
 static const struct command *const commands[] = {
-    &doctor_command, &profile_command, &status_command, &stats_command, &export_command, NULL,
+    &doctor_command, &profile_command, &status_command, &stats_command, &export_command, &diff_command, NULL,
 };
 
 static void print_commands(FILE *out)

@@ -31,6 +31,13 @@ static int parse_range(const char *range, int64_t *from, int64_t *to)
     return *from < *to ? 0 : command_fail(EXIT_USAGE, "the range %s is empty; A must come before B", range);
 }
 
+int selection_check_format(const char *format)
+{
+    if (!format || text_equal(format, "text") || text_equal(format, "csv") || text_equal(format, "json"))
+        return 0;
+    return command_fail(EXIT_USAGE, "there is no format '%s'; there are text, csv and json", format);
+}
+
 int selection_apply(const struct selection *selection, struct view *view)
 {
     struct error error;

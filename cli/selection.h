@@ -20,6 +20,8 @@ struct selection {
 
 /* These print their own errors, and return an exit status: 0, or that of a failure or of wrong usage. */
 
+/* For the --format of a table: text, csv, json or NULL. */
+int selection_check_format(const char *format);
 /* Sets an open view's filters and range. */
 int selection_apply(const struct selection *selection, struct view *view);
 /* Loads a report within the memory budget (analysis/fold.h) and opens the selected view of it. */

@@ -124,8 +124,8 @@ static int run(const void *given, char **operands)
 {
     const struct settings *settings = given;
     const char *format = settings->format ?: "text";
-    if (!text_equal(format, "text") && !text_equal(format, "csv") && !text_equal(format, "json"))
-        return command_fail(EXIT_USAGE, "there is no format '%s'; there are text, csv and json", format);
+    if (selection_check_format(format))
+        return EXIT_USAGE;
     if (!operands[0] || operands[1])
         return command_fail(EXIT_USAGE, "name one report: cprof stats NAME.cprof");
     kind_list kinds = {0};

@@ -52,7 +52,8 @@ static const char *loader_advice(const struct trace *trace, uint32_t thread)
     array_each (op, &trace->ops)
         if (op->event.thread == thread && text_starts(trace_text(trace, op->event.name), LOADER_SCOPE))
             return strstr(trace_text(trace, op->event.name), "SingleProcess")
-                       ? "the DataLoader makes batches in the training process: give it num_workers=4 or so"
+                       ? "give the DataLoader num_workers=4 or so; it now makes batches in the training "
+                         "process"
                        : "raise the DataLoader's num_workers if CPUs are free, or make each sample cheaper "
                          "(decode once and cache, transform whole batches)";
     return "make batches ahead of time, as a DataLoader does with more num_workers, or make each one cheaper";
@@ -79,14 +80,17 @@ void check_slow_loader(struct findings *findings)
     struct span longest =
         spans_longest(&host_of(trace)->threads[thread].doing[DOING_DATA], view_window(&findings->view));
     size_t workers;
-    auto_free char *line = place_text(trace, busiest_worker_line(&findings->view, thread, &workers));
+    struct place maker = busiest_worker_line(&findings->view, thread, &workers);
+    struct place place =
+        maker.frame && !workers ? maker : host_place(host_of(trace), thread, DOING_DATA, longest);
+    auto_free char *line = place_text(trace, maker);
     buffer evidence = {0};
     buffer_format(&evidence, "the loop waited %s for its next batch",
                   say_time_per_step(findings, waited).text);
-    if (*line)
-        buffer_format(&evidence, ", which %s mostly at %s", workers ? "the workers made" : "it made", line);
-    finding_add(findings, "slow-loader", cost, host_place(host_of(trace), thread, DOING_DATA, longest),
-                longest, buffer_take(&evidence), xstrdup(loader_advice(trace, thread)));
+    if (workers)
+        buffer_format(&evidence, ", which the workers made mostly at %s", line);
+    finding_add(findings, "slow-loader", cost, place, longest, buffer_take(&evidence),
+                xstrdup(loader_advice(trace, thread)));
 }
 
 /* In how many steps after the first a thread compiled. */

@@ -57,37 +57,62 @@ static bool counts(const struct view *view, enum sample_use use, const struct fr
     return use == SAMPLE_PYTHON ? frame->kind == FRAME_PYTHON : !view_hides_frame(view, frame);
 }
 
+struct summing {
+    function_sums sums;
+    struct map by_function;
+};
+
+static void charge(struct summing *summing, const struct frame_row *frame, uint32_t leaf,
+                   const struct weights *weights, bool is_self)
+{
+    struct map_entry *entry = map_at(&summing->by_function, frame->name ? map_pair(frame->file, frame->name)
+                                                                        : map_pair(frame->kind, 0));
+    if (!entry->value) {
+        *array_push(&summing->sums) = (struct function_sum){.frame = frame, .last_stack = UINT32_MAX};
+        entry->value = summing->sums.count;
+    }
+    struct function_sum *sum = &summing->sums.items[entry->value - 1];
+    if (is_self)
+        add_weights(&sum->self, weights);
+    if (sum->last_stack != leaf)
+        add_weights(&sum->total, weights);
+    sum->last_stack = leaf;
+}
+
+/* As while the interpreter starts and stops. Its hidden frames would pass their time on to main(). */
+static bool in_bare_interpreter(const struct view *view, uint32_t stack)
+{
+    const struct frame_row *leaf = trace_frame_of(view->trace, stack);
+    if (leaf->kind != FRAME_INTERPRETER || !view_hides_frame(view, leaf))
+        return false;
+    while (stack && trace_frame_of(view->trace, stack)->kind != FRAME_PYTHON)
+        stack = view->trace->stacks.items[stack].parent;
+    return !stack;
+}
+
 static function_sums sum_functions(const struct view *view, enum sample_use use)
 {
+    static const struct frame_row interpreter = {.kind = FRAME_INTERPRETER}, nothing = {0};
     const struct trace *trace = view->trace;
     auto_free struct weights *weights = weigh_stacks(view, use, 0);
-    function_sums sums = {0};
-    struct map by_function = {0};
+    struct summing summing = {0};
     for (uint32_t leaf = 0; leaf < trace->stacks.count; leaf++) {
-        bool innermost = true;
-        for (uint32_t stack = leaf; weights[leaf].all && (stack || (innermost && use == SAMPLE_CPU));) {
-            /* CPU time with no frame left to show goes to its hidden leaf, or to the blank frame. */
-            const struct frame_row *frame = trace_frame_of(trace, stack ?: leaf);
-            bool wanted = !stack || counts(view, use, frame);
-            stack = trace->stacks.items[stack].parent;
-            if (!wanted)
-                continue;
-            struct map_entry *entry = map_at(&by_function, map_pair(frame->file, frame->name));
-            if (!entry->value) {
-                *array_push(&sums) = (struct function_sum){.frame = frame, .last_stack = UINT32_MAX};
-                entry->value = sums.count;
+        if (!weights[leaf].all)
+            continue;
+        bool has_self = use == SAMPLE_CPU && in_bare_interpreter(view, leaf);
+        if (has_self)
+            charge(&summing, &interpreter, leaf, &weights[leaf], true);
+        for (uint32_t stack = leaf; stack; stack = trace->stacks.items[stack].parent) {
+            if (counts(view, use, trace_frame_of(trace, stack))) {
+                charge(&summing, trace_frame_of(trace, stack), leaf, &weights[leaf], !has_self);
+                has_self = true;
             }
-            struct function_sum *sum = &sums.items[entry->value - 1];
-            if (innermost)
-                add_weights(&sum->self, &weights[leaf]);
-            if (sum->last_stack != leaf)
-                add_weights(&sum->total, &weights[leaf]);
-            sum->last_stack = leaf;
-            innermost = false;
         }
+        if (!has_self && use == SAMPLE_CPU)
+            charge(&summing, &nothing, leaf, &weights[leaf], true);
     }
-    map_free(&by_function);
-    return sums;
+    map_free(&summing.by_function);
+    return summing.sums;
 }
 
 static void fill_cpu(struct table *table, const struct view *view)
@@ -103,7 +128,9 @@ static void fill_cpu(struct table *table, const struct view *view)
         table_real(table, share_of((int64_t)sum->self.all, (int64_t)all));
         table_integer(table, (int64_t)sum->total.all);
         table_integer(table, (int64_t)sum->total.in[STATE_GPU_WAIT]);
-        table_text(table, sum->frame->name ? trace_text(view->trace, sum->frame->name) : "(no stack)");
+        table_text(table, sum->frame->name                        ? trace_text(view->trace, sum->frame->name)
+                          : sum->frame->kind == FRAME_INTERPRETER ? "(the interpreter, outside Python code)"
+                                                                  : "(no stack)");
         table_text(table, text_basename(file));
         table_text(table, file);
         table_text(table, sum->frame->kind < LENGTH(kinds) ? kinds[sum->frame->kind] : "other");

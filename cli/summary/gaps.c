@@ -79,7 +79,7 @@ static void print_decisions(const struct summary *summary, const char **label)
                                          : xstrdup("");
         if (gap - gaps.items < MOST_OF_A_KIND)
             summary_line(summary, *label, "%s%s: %s%s%s", gap->what.items, who, gap->reason,
-                         *gap->remedy ? "; " : "", gap->remedy);
+                         *gap->remedy ? "; cure: " : "", gap->remedy);
         else
             summary_line(summary, "", "and more: see --report decisions");
         *label = "";

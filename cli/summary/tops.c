@@ -40,17 +40,6 @@ static const struct top tops[TOP_COUNT] = {
 };
 // clang-format on
 
-static void copy_row(struct table *to, const struct table *from, size_t row)
-{
-    for (const struct column *column = to->columns; column->field; column++) {
-        const struct cell *cell = table_cell(from, row, column->field);
-        if (column_holds_text(column->type) && !cell->is_null)
-            table_text(to, cell->text);
-        else
-            *array_push(&to->cells) = *cell;
-    }
-}
-
 /* To its user, a record_function scope is a range. PyTorch's own are told by their '#'. */
 static bool is_users_scope(const struct table *ops, size_t row)
 {
@@ -72,7 +61,7 @@ static void build_tops(const struct summary *summary, struct table *shown)
         for (size_t row = 0; row < table_height(&all); row++) {
             struct table *to = &shown[top == OPS && is_users_scope(&all, row) ? RANGES : top];
             if (to == &shown[RANGES] || table_height(to) < MOST_ROWS)
-                copy_row(to, &all, row);
+                table_copy_row(to, &all, row);
         }
         table_free(&all);
     }

@@ -1,0 +1,15 @@
+/* What changed from one run to another, step for step, with noise told from change. */
+#pragma once
+
+#include "analysis/table.h"
+
+struct comparison {
+    struct table changes; /* the whole step or run first; then by the size of the change */
+    ARRAY(char *) warnings;
+    size_t steps_before, steps_after; /* both 0 when whole runs were compared */
+    /* By how much a step, or else the run, got slower beyond doubt: 0.1 for 10%, or 0. */
+    double slowdown;
+};
+
+struct comparison compare_runs(const struct view *before, const struct view *after);
+void comparison_free(struct comparison *comparison);
