@@ -124,6 +124,22 @@ static int parse(const struct command *command, char **arguments, void *settings
     return 0;
 }
 
+void command_write_options(const struct option_spec *options, const void *settings, word_list *arguments)
+{
+    for (const struct option_spec *option = options; option->name; option++) {
+        const void *field = (const char *)settings + option->offset;
+        if (option->kind == OPTION_LIST) {
+            array_each (word, (const word_list *)field)
+                *array_push(arguments) = text_format("--%s=%s", option->name, *word);
+        } else if (option->kind == OPTION_TEXT) {
+            if (*(const char *const *)field)
+                *array_push(arguments) = text_format("--%s=%s", option->name, *(const char *const *)field);
+        } else if (*(const bool *)field) {
+            *array_push(arguments) = text_format("--%s", option->name);
+        }
+    }
+}
+
 int command_run(const struct command *command, char **arguments)
 {
     auto_free char *settings = xcalloc(1, command->settings_size);

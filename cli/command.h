@@ -45,5 +45,7 @@ struct command {
 
 /* Parses the arguments after the command's name, runs it, and returns the exit status. */
 int command_run(const struct command *command, char **arguments);
+/* Appends the arguments that would fill in these settings, each in new memory. */
+void command_write_options(const struct option_spec *options, const void *settings, word_list *arguments);
 /* Prints "cprof: MESSAGE" to stderr and returns `status`. */
 int command_fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));

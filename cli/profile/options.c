@@ -44,6 +44,7 @@ const struct option_spec profile_options[] = {
     {"nic-metrics", 0, OPTION_SWITCH, AT(nic_metrics), NULL, "record InfiniBand and network counters"},
     {"keep-last", 0, OPTION_TEXT, AT(keep_last), "TIME", "discard events older than this, such as 60s"},
     {"max-size", 0, OPTION_TEXT, AT(max_size), "SIZE", "discard the oldest events to stay under, say, 500M"},
+    {"ssh", 0, OPTION_TEXT, AT(ssh), "HOST", "run the job there, and bring the report here"},
     {0},
 };
 

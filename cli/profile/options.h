@@ -6,7 +6,7 @@
 #include "runtime/supervisor/supervisor.h"
 
 struct profile_settings {
-    const char *output;
+    const char *output, *ssh;
     bool force, stats, quiet, nic_metrics;
     word_list modes, requirements, traced;
     const char *sample_rate, *sample, *context_switches;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/profile/options.h"
+#include "cli/remote/remote.h"
 #include "cli/selection.h"
 #include "cli/summary.h"
 #include "probes/probes.h"
@@ -102,6 +103,29 @@ static int plan_and_record(const struct profile_settings *settings, const struct
     return status;
 }
 
+static int record_over_ssh(const struct profile_settings *settings, char **command)
+{
+    struct profile_settings there = *settings;
+    there.output = there.ssh = NULL;
+    there.force = there.stats = false;
+    word_list arguments = {0};
+    command_write_options(profile_options, &there, &arguments);
+    *array_push(&arguments) = xstrdup("--");
+    while (*command)
+        *array_push(&arguments) = xstrdup(*command++);
+    array_push(&arguments);
+
+    auto_free char *report = NULL;
+    struct remote_job job = {settings->ssh, settings->output, settings->force, arguments.items};
+    int status = remote_record(&job, &report);
+    if (report)
+        tell_results(settings, report);
+    array_each (argument, &arguments)
+        free((char *)*argument);
+    array_free(&arguments);
+    return status;
+}
+
 static int run(const void *given, char **operands)
 {
     const struct profile_settings *settings = given;
@@ -109,6 +133,8 @@ static int run(const void *given, char **operands)
     struct job job = {.command = operands};
     struct error error;
     occupy_standard_descriptors();
+    if (settings->ssh && operands[0])
+        return record_over_ssh(settings, operands);
     if (profile_read_options(settings, &request, &job, &error) < 0)
         return command_fail(EXIT_OWN_FAILURE, "%s", error.text);
     if (!operands[0])

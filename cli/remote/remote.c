@@ -1,0 +1,140 @@
+#include "cli/remote/remote.h"
+
+#include "base/memory.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "cli/remote/deploy.h"
+#include "runtime/supervisor/destination.h"
+#include "runtime/supervisor/program.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Each script is given the run's folder first. */
+static const char record_script[] = "run=$1 cprof=$2; shift 2; echo $$ >\"$run/pid\"; "
+                                    "exec \"$cprof\" profile --quiet -o \"$run/report%r\" \"$@\"";
+static const char signal_script[] = "until [ -s \"$1/pid\" ]; do sleep 1; done; "
+                                    "kill -s \"$2\" $(cat \"$1/pid\") 2>/dev/null";
+static const char state_script[] = "kill -0 $(cat \"$1/pid\" 2>/dev/null) 2>/dev/null && echo running || "
+                                   "{ set -- \"$1\"/*.cprof; [ -f \"$1\" ] && echo recorded; }; true";
+static const char fetch_script[] = "cat \"$1\"/*.cprof";
+static const char remove_script[] = "rm -rf \"$1\"";
+
+/* %h is the other machine; the rest of the pattern is expanded here. */
+static char *with_host(const char *pattern, const char *host_name)
+{
+    buffer text = {0};
+    for (; *pattern; pattern++) {
+        int length = pattern[0] == '%' && pattern[1] ? 2 : 1;
+        if (text_starts(pattern, "%h"))
+            buffer_format(&text, "%s", host_name);
+        else
+            buffer_append(&text, pattern, length);
+        pattern += length - 1;
+    }
+    return buffer_take(&text);
+}
+
+/* ssh passes no signal on, and would only leave the job running unwatched. */
+static int wait_forwarding(const struct ssh *ssh, const char *run, pid_t client, const sigset_t *awaited)
+{
+    int status;
+    while (waitpid(client, &status, WNOHANG) != client) {
+        struct error ignored;
+        int number = sigwaitinfo(awaited, NULL);
+        if (number > 0 && number != SIGCHLD)
+            ssh_call(ssh, signal_script, SSH_ARGUMENTS(run, sigabbrev_np(number)), -1, NULL, &ignored);
+    }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static int run_job(const struct ssh *ssh, const struct deployment *there, const struct remote_job *job)
+{
+    word_list words = {0};
+    *array_push(&words) = there->run;
+    *array_push(&words) = there->program;
+    for (const char *const *word = job->arguments; *word; word++)
+        *array_push(&words) = *word;
+    array_push(&words);
+
+    sigset_t awaited = ssh_unheeded_signals(), before;
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action; /* as under nohup */
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+            sigdelset(&awaited, number);
+    }
+    sigaddset(&awaited, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &awaited, &before);
+    pid_t client = ssh_start(ssh, record_script, words.items);
+    int status = client < 0 ? command_fail(EXIT_OWN_FAILURE, "cannot start ssh: %m")
+                            : wait_forwarding(ssh, there->run, client, &awaited);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    array_free(&words);
+    return status;
+}
+
+/* Returns 1 when the report is here, 0 when the job never started, and -1 when it stays there. */
+static int fetch(const struct ssh *ssh, const char *run, int fd, struct error *error)
+{
+    auto_free char *state = ssh_ask(ssh, state_script, SSH_ARGUMENTS(run), error);
+    if (!state || !*state)
+        return state ? 0 : -1;
+    if (text_starts(state, "running"))
+        return error_set(error, "the connection broke, and the job is still running");
+    auto_fclose FILE *file = fdopen(dup(fd), "a");
+    if (!file)
+        return error_set(error, "%m");
+    progress_begin("fetching the report", 0);
+    int result = ssh_call(ssh, fetch_script, SSH_ARGUMENTS(run), -1, file, error);
+    progress_end();
+    /* A network file system may admit to being full only now. */
+    return result < 0 ? -1 : fsync(fd) < 0 ? error_set(error, "%m") : 1;
+}
+
+/* Takes the run's folder out of `there` if it must be kept. */
+static int record(const struct ssh *ssh, struct deployment *there, const struct remote_job *job,
+                  char **report)
+{
+    struct destination destination;
+    struct error error;
+    auto_free char *pattern = job->output ? with_host(job->output, there->host_name) : NULL;
+    if (destination_open(&destination, pattern, job->force, &error) < 0) {
+        destination_free(&destination);
+        return command_fail(EXIT_OWN_FAILURE, "%s", error.text);
+    }
+    int status = run_job(ssh, there, job);
+    signal(SIGXFSZ, SIG_IGN);
+    int fetched = fetch(ssh, there->run, destination.fd, &error);
+    if (fetched > 0) {
+        destination_commit(&destination);
+        *report = xstrdup(destination.path);
+    } else {
+        destination_discard(&destination);
+    }
+    if (fetched < 0) {
+        command_fail(
+            0, "cannot bring the report here: %s. It stays there; fetch it with\n    scp '%s:%s/*.cprof' .",
+            error.text, ssh->host, there->run);
+        free(steal(there->run));
+    }
+    close(destination.fd);
+    destination_free(&destination);
+    return status;
+}
+
+int remote_record(const struct remote_job *job, char **report)
+{
+    struct ssh ssh;
+    struct deployment there;
+    struct error error;
+    signal(SIGCHLD, SIG_DFL);
+    ssh_open(&ssh, job->host);
+    int status = deploy(&ssh, &there, &error) < 0
+                     ? command_fail(EXIT_OWN_FAILURE, "--ssh %s: %s", job->host, error.text)
+                     : record(&ssh, &there, job, report);
+    if (there.run)
+        ssh_call(&ssh, remove_script, SSH_ARGUMENTS(there.run), -1, NULL, &error);
+    deployment_free(&there);
+    ssh_close(&ssh);
+    return status;
+}
