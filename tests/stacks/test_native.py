@@ -24,7 +24,7 @@ def host(folder):
 def shapes(request, installed, folder):
     job = build(folder / "shapes", "shapes.c", "-pthread")
     flags = [f"--mode=cpu-sampling={request.param}"]
-    report = Cprof(installed / "bin/cprof", folder).profile(job, flags=flags)
+    report = Cprof(installed / "bin/cprof", folder).profile(job, flags=flags, name=request.param)
     if (decision := report.decisions("cpu-sampling")[0])["mode"] != request.param:
         pytest.skip(f"{request.param} cannot be had here: {decision['rejected']}")
     return folded(report)

@@ -43,11 +43,7 @@ def test_functions_files_and_lines(cprof, name):
     stack = heaviest(folded(report, *EVERY_FRAME), "spin (")
     assert "[truncated]" not in stack
     for caller, callee in zip(stack, stack[1:]):
-        if (
-            callee.startswith(("<module>", "coroutine", "generator"))
-            or "<lambda>" in callee
-            and "__init__" in callee
-        ):
+        if callee.startswith(("<module> ", "coroutine ", "generator ", "Model.__init__.<locals>.<lambda> ")):
             assert caller == EVALUATOR, stack
         if caller == EVALUATOR:
             assert python_frames([callee]), stack
@@ -120,13 +116,19 @@ for number in range(12):
     assert {f"generated_{number:02}" for number in range(12)} <= set(names)
 
 
+def test_garbage_collection_stays_in_view(cprof):
+    job = "import gc\nkept = [[] for _ in range(300000)]\nfor _ in range(10): gc.collect()"
+    stack = heaviest(folded(cprof.profile(sys.executable, "-c", job)), "<module> (<string>:3)")
+    assert stack[-1] == "gc_collect_main"
+
+
 @pytest.mark.parametrize("version", ["3.8", "3.11", "3.12", "3.14"])
 def test_waiting_for_the_gil(cprof, version):
     job = """
 import threading, time
-def starved(): time.sleep(0.05)
+def starved(): time.sleep(0.1)
 threading.Thread(target=starved).start()
-sum(range(30_000_000))
+for end in [time.monotonic() + 0.5]: all(map(end.__gt__, iter(time.monotonic, 0)))
 """
-    row = cprof.profile(interpreter(version), "-c", job).by_name("python")["starved"]
-    assert row["gil_ns"] > 0.5 * row["total_ns"]
+    row = cprof.profile(interpreter(version), "-c", job).by_name("python", "--filter=idle-threads=off")["starved"]
+    assert row["gil_ns"] > row["blocked_ns"] > 0

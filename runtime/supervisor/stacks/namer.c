@@ -30,16 +30,28 @@ struct namer {
     bool finishing;
 };
 
+/* CPython's frames are hidden by default, but these do work that no line of Python accounts for. */
+static bool is_own_work(const char *name)
+{
+    static const char *const starts[] = {"Py_Initialize", "pymain_init",     "Py_Finalize",
+                                         "_Py_Finalize",  "gc_collect_main", "_PyGC_Collect"};
+    for (size_t i = 0; i < LENGTH(starts); i++)
+        if (text_starts(name, starts[i]))
+            return true;
+    return false;
+}
+
 static void name_batches(struct report_writer *writer, struct map *batches)
 {
     map_each (entry, batches) {
         struct batch *batch = entry->pointer;
         symbols_find(&batch->file, batch->path, batch->queries.items, batch->queries.count);
-        struct frame_row row = {.kind = batch->kind, .file = report_string(writer, batch->path)};
+        struct frame_row row = {.file = report_string(writer, batch->path)};
         array_each (query, &batch->queries) {
             auto_free char *name =
                 query->name ?: text_format("%s+0x%" PRIx64, text_basename(batch->path), query->address);
             row.id = query->frame;
+            row.kind = batch->kind == FRAME_INTERPRETER && is_own_work(name) ? FRAME_NATIVE : batch->kind;
             row.name = report_string(writer, name);
             report_add(writer, TABLE_FRAMES, &row);
         }
