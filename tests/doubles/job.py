@@ -54,7 +54,11 @@ class Graph:
         node = c_void_p()
         kernel = KernelNode(name and function(name), (microseconds, 1, 1, 32, 1, 1, 0))
         parents = (c_void_p * len(after))(*after)
-        check(cuda.cuGraphAddKernelNode_v2(byref(node), self.handle, parents, c_size_t(len(after)), byref(kernel)))
+        check(
+            cuda.cuGraphAddKernelNode_v2(
+                byref(node), self.handle, parents, c_size_t(len(after)), byref(kernel)
+            )
+        )
         return node
 
     def replay(self, times=1):

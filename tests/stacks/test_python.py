@@ -130,5 +130,7 @@ def starved(): time.sleep(0.1)
 threading.Thread(target=starved).start()
 for end in [time.monotonic() + 0.5]: all(map(end.__gt__, iter(time.monotonic, 0)))
 """
-    row = cprof.profile(interpreter(version), "-c", job).by_name("python", "--filter=idle-threads=off")["starved"]
+    row = cprof.profile(interpreter(version), "-c", job).by_name("python", "--filter=idle-threads=off")[
+        "starved"
+    ]
     assert row["gil_ns"] > row["blocked_ns"] > 0

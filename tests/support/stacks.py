@@ -12,7 +12,9 @@ EVERY_FRAME = ("--filter", "interpreter-frames=off")
 def folded(report, *flags, weight="cpu"):
     """Nanoseconds by stack, each a tuple of names from the outermost in."""
     path = report.path.with_suffix(".folded")
-    report.cprof.run("export", "--format=folded", f"--weight={weight}", "--force", "-o", path, *flags, report.path)
+    report.cprof.run(
+        "export", "--format=folded", f"--weight={weight}", "--force", "-o", path, *flags, report.path
+    )
     lines = (line.rsplit(" ", 1) for line in path.read_text().splitlines())
     return {tuple(stack.split(";")): int(time) for stack, time in lines}
 
