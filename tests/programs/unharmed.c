@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <ucontext.h>
@@ -78,6 +79,25 @@ static void waits(void)
            noticed[2], noticed[3], noticed[4]);
 }
 
+/* The job's own signals must still end its waits. */
+static void interrupted(void)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = note_signal}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 3000}, {0, 3000}}, NULL);
+    int ended = 0;
+    for (int i = 0; i < 60; i++) {
+        count_to(500000);
+        ended += (i % 3 == 0   ? poll(NULL, 0, 5000)
+                  : i % 3 == 1 ? usleep(900000)
+                               : pause()) < 0 &&
+                 errno == EINTR;
+    }
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    sigset_t mask;
+    sigprocmask(SIG_BLOCK, NULL, &mask);
+    printf("ended %d, blocked %d\n", ended, sigismember(&mask, SIGURG));
+}
+
 static void blocks(void)
 {
     const struct timespec moment = {0, 50000};
@@ -105,7 +125,7 @@ static void resets(void)
         sigaction(number, NULL, &old);
         changed += old.sa_handler != SIG_DFL && old.sa_handler != SIG_IGN;
         sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-        changed += signal(number, SIG_DFL) != SIG_DFL;
+        changed += signal(number, SIG_DFL) != SIG_DFL && number != SIGKILL && number != SIGSTOP;
     }
     printf("not the default: %d\n", changed);
 }
@@ -281,6 +301,7 @@ int main(int count, char **arguments)
         void (*run)(void);
     } scenarios[] = {
         {"waits", waits},
+        {"interrupted", interrupted},
         {"blocks", blocks},
         {"resets", resets},
         {"resets-directly", resets_directly},

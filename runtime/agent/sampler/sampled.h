@@ -56,6 +56,10 @@ void action_recheck(void);
 /* Arms the calling thread's timer, unless it blocks the signal. */
 void mask_follow(void);
 
+/* waits.c */
+
+void waits_start(void);
+
 /* tick.c */
 
 void tick_handle(int number, siginfo_t *info, void *context);

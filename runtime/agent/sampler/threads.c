@@ -198,6 +198,7 @@ static void prepare(void)
     process.kernel_tick = tick.tv_nsec;
     process.pid = syscall(SYS_getpid);
     process.dice = agent_now() * UINT32_C(0x9e3779b9);
+    waits_start();
     process.sampling = action_install();
 }
 

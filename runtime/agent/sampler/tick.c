@@ -52,13 +52,16 @@ static void copy_stack(void *to, uintptr_t from, size_t size)
 static void take_sample(struct sampled *self, const mcontext_t *machine, int64_t weight)
 {
     struct pool_writer *writer = &self->writer;
-    if (!writer->chunk || !wire_chunk_take(writer->chunk, self->claim))
-        *writer = (struct pool_writer){.tid = writer->tid};
-
     uint64_t registers[WIRE_REGISTERS];
     uintptr_t pointer = copy_registers(machine, registers);
     size_t stack_size = stack_to_copy(self, pointer), size = sizeof(struct wire_sample) + stack_size;
     size_t python_room = agent_settings()->collectors & WIRE_COLLECT_PYTHON ? PYTHON_ROOM : 0;
+    if (!writer->chunk || !wire_chunk_take(writer->chunk, self->claim)) {
+        /* The supervisor has closed it, and by now it may be another thread's. */
+        writer->chunk = NULL;
+        if (!pool_advance(writer, WIRE_SAMPLES, pool_record_size(size + python_room)))
+            return;
+    }
     struct wire_sample *sample = pool_reserve(writer, WIRE_SAMPLES, WIRE_SAMPLE, size + python_room);
     if (!sample)
         return;
