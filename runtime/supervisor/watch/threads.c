@@ -110,8 +110,9 @@ static void account(struct watcher *watcher, struct thread *thread, struct readi
     /* stat counts in ticks, so a thread can move on without its showing there. */
     if (waiting_update(watcher, thread, moved || !watcher->has_schedstat) || moved)
         watch->moved_at = reading.time;
+    /* The longer it has slept, the less it matters just when it wakes. */
     int64_t longest = watcher->has_schedstat ? 100 * MILLISECOND : 400 * MILLISECOND;
-    watch->due = reading.time + MIN((reading.time - watch->moved_at) / 8, longest);
+    watch->due = reading.time + MIN((reading.time - watch->moved_at) / 32, longest);
 }
 
 void threads_poll(struct watcher *watcher, struct thread *thread, int64_t now)

@@ -194,7 +194,9 @@ void watch_new_image(struct watcher *watcher, struct process *process)
 void watch_sampled(struct watcher *watcher, struct thread *thread, const struct wire_sample *sample)
 {
     watcher->window_samples++;
-    thread_watch_of(watcher, thread)->source = SOURCE_TIMER;
+    /* A thread's timer may come back. A process's never does, and its last samples follow the news. */
+    if (process_watch_of(watcher, thread->process)->source == SOURCE_TIMER)
+        thread_watch_of(watcher, thread)->source = SOURCE_TIMER;
     watchdog_note_sample(watcher, thread, sample);
 }
 
