@@ -14,6 +14,7 @@ char *file_link_target(const char *path);
 
 #define AGENT_FILE "lib/libcprof-agent.so"
 #define GPU_HELPER_FILE "libexec/cprof-gpu"
+#define CUPTI_BUNDLE_FOLDER "lib/cupti"
 
 /* The path of a file of the installation, found from the program's own so that the folder can move. */
 char *file_installed(const char *relative);

@@ -43,7 +43,7 @@ static int append_payload(buffer *out, const char *folder, char **names, struct 
     struct archive *archive = archive_write_new();
     int result = 0;
     if (archive_write_set_format_ustar(archive) || archive_write_add_filter_zstd(archive) ||
-        archive_write_set_options(archive, "compression-level=17") ||
+        archive_write_set_options(archive, "compression-level=9") ||
         archive_write_set_bytes_in_last_block(archive, 1) ||
         archive_write_open(archive, out, NULL, append, NULL))
         result = error_set(error, "cannot start the payload: %s", archive_error_string(archive));

@@ -61,8 +61,8 @@ Priority: optional
 Description: profiler for CUDA and PyTorch jobs in rootless containers
  It needs no root, capability or container flag, and works after dpkg -x.
 CONTROL
-    # xz, since dpkg before Debian 12 reads no zstd.
-    dpkg-deb --root-owner-group -Zxz --build "$work/deb" "$work/out/cprof_${version}_$debian_arch.deb" >/dev/null
+    # gzip, since dpkg before Debian 12 reads no zstd.
+    dpkg-deb --root-owner-group -Zgzip -z6 --build "$work/deb" "$work/out/cprof_${version}_$debian_arch.deb" >/dev/null
 }
 
 for file in "$@"; do

@@ -36,8 +36,6 @@ static const char upload_script[] =
     "cat >\"$1/part\" && [ $(wc -c <\"$1/part\") = \"$3\" ] && chmod 755 \"$1/part\" && "
     "mkdir -p \"${2%/*}\" && mv -f \"$1/part\" \"$2\"";
 
-#define CUPTI_FOLDER "lib/cupti"
-
 typedef ARRAY(char *) file_list;
 
 static void file_list_free(file_list *files)
@@ -53,11 +51,11 @@ static file_list list_files(void)
     file_list files = {0};
     *array_push(&files) = xstrdup(AGENT_FILE);
     *array_push(&files) = xstrdup(GPU_HELPER_FILE);
-    auto_free char *bundle = file_installed(CUPTI_FOLDER);
+    auto_free char *bundle = file_installed(CUPTI_BUNDLE_FOLDER);
     auto_free struct dirent **entries = NULL;
     for (int i = 0, count = scandir(bundle, &entries, NULL, alphasort); i < count; i++) {
         if (entries[i]->d_name[0] != '.')
-            *array_push(&files) = text_format(CUPTI_FOLDER "/%s", entries[i]->d_name);
+            *array_push(&files) = text_format(CUPTI_BUNDLE_FOLDER "/%s", entries[i]->d_name);
         free(entries[i]);
     }
     *array_push(&files) = xstrdup("bin/cprof");

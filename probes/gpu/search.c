@@ -101,6 +101,8 @@ void search_cupti(path_list *found, const struct probe_context *context)
     search_toolkits(found, TOOLKIT_LIBRARIES, CUPTI);
     search_under(found, "/usr", SYSTEM_LIBRARIES, CUPTI);
     search_variable(found, "CPROF_CUPTI_PATH", "{,/lib,/" WHEEL_LIBRARIES "}", CUPTI);
+    auto_free char *bundle = file_installed(CUPTI_BUNDLE_FOLDER);
+    search_under(found, bundle, "", CUPTI);
 }
 
 void search_cuda_runtime(path_list *found)

@@ -39,6 +39,6 @@ def test_another_folder_time_zone_locale_and_umask_give_the_same_bytes(first, tm
     second = clone(tmp_path / "a/longer/path")
     target = f"dist-{os.uname().machine}"
     make(target, cwd=first)
-    make(target, cwd=second, env={"TZ": "JST-9", "LC_ALL": "C"}, umask=0o077)
+    make(target, cwd=second, env={"TZ": "JST-9", "LC_ALL": "C", "CCACHE_DISABLE": "1"}, umask=0o077)
     sums = [next(folder.glob("dist/*/SHA256SUMS")).read_text() for folder in (first, second)]
     assert sums[0] == sums[1]
