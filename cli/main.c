@@ -13,7 +13,8 @@ extern const struct command export_command;
 extern const struct command diff_command;
 
 static const struct command *const commands[] = {
-    &doctor_command, &profile_command, &status_command, &stats_command, &export_command, &diff_command, NULL,
+    &doctor_command, &profile_command, &stats_command, &export_command, &diff_command, &start_command,
+    &stop_command,   &status_command,  NULL,
 };
 
 static void print_commands(FILE *out)

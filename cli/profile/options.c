@@ -42,6 +42,15 @@ const struct option_spec profile_options[] = {
     {"kernel-name", 'k', OPTION_TEXT, AT(gpu.kernel_name), "REGEX", "only kernels whose names match"},
     {"launch-skip", 0, OPTION_TEXT, AT(gpu.launch_skip), "N", "after skipping this many of those"},
     {"nic-metrics", 0, OPTION_SWITCH, AT(nic_metrics), NULL, "record InfiniBand and network counters"},
+    {"light", 0, OPTION_FLAG, AT(light), NULL, "skip operators and CUDA calls, and trace graphs whole"},
+    {"overhead", 0, OPTION_TEXT, AT(overhead), "PERCENT",
+     "record in windows, spaced to cost the job only this"},
+    {"delay", 'y', OPTION_TEXT, AT(delay), "TIME", "start capture this long after the job"},
+    {"duration", 'd', OPTION_TEXT, AT(duration), "TIME", "stop capture after this long; the job runs on"},
+    {"paused", 0, OPTION_FLAG, AT(paused), NULL, "capture only between 'cprof start' and 'cprof stop'"},
+    {"capture-range", 0, OPTION_TEXT, AT(capture_range), "cudaProfilerApi|nvtx|none",
+     "capture only where the job says"},
+    {"nvtx-capture", 'p', OPTION_TEXT, AT(nvtx_capture), "RANGE", "the NVTX range for --capture-range=nvtx"},
     {"keep-last", 0, OPTION_TEXT, AT(keep_last), "TIME", "discard events older than this, such as 60s"},
     {"max-size", 0, OPTION_TEXT, AT(max_size), "SIZE", "discard the oldest events to stay under, say, 500M"},
     {"ssh", 0, OPTION_TEXT, AT(ssh), "HOST", "run the job there, and bring the report here"},
@@ -140,12 +149,59 @@ static int read_retention(const struct profile_settings *settings, struct job *j
     return read_time("keep-last", settings->keep_last, SECOND, &job->keep_ns, error);
 }
 
+static int read_capture_range(const struct profile_settings *settings, struct wire_settings *agents,
+                              struct error *error)
+{
+    const char *name = settings->nvtx_capture, *range = settings->capture_range ?: name ? "nvtx" : "none";
+    if (text_equal(range, "cudaProfilerApi"))
+        agents->capture_range = WIRE_CAPTURE_CUDA;
+    else if (text_equal(range, "nvtx"))
+        agents->capture_range = WIRE_CAPTURE_NVTX;
+    else if (!text_equal(range, "none"))
+        return error_set(error, "--capture-range takes cudaProfilerApi, nvtx or none, not '%s'", range);
+    if (!name != (agents->capture_range != WIRE_CAPTURE_NVTX))
+        return error_set(error, "--capture-range=nvtx and --nvtx-capture RANGE go together");
+    /* RANGE@DOMAIN is taken too, in any domain. */
+    size_t length = name ? strcspn(name, "@") : 0;
+    if (length >= sizeof agents->captured_name)
+        return error_set(error, "--nvtx-capture takes a name of under %zu bytes",
+                         sizeof agents->captured_name);
+    memcpy(agents->captured_name, name ?: "", length);
+    return 0;
+}
+
+static int read_capture(const struct profile_settings *settings, struct job *job, struct error *error)
+{
+    struct capture_request *capture = &job->capture;
+    if (read_capture_range(settings, &job->settings, error) < 0 ||
+        read_time("delay", settings->delay, 0, &capture->delay, error) < 0 ||
+        read_time("duration", settings->duration, 0, &capture->duration, error) < 0)
+        return -1;
+    if (settings->paused + !!capture->delay + !!job->settings.capture_range > 1)
+        return error_set(error,
+                         "--paused, --delay and --capture-range each say when capture starts; give one");
+    capture->paused = settings->paused || job->settings.capture_range;
+    if (!settings->overhead)
+        return 0;
+    char *unit;
+    capture->budget = strtod(settings->overhead, &unit) / 100;
+    job->settings.pauses_often = true;
+    if ((*unit && !text_equal(unit, "%")) || !(capture->budget >= 0.001 && capture->budget <= 1))
+        return error_set(error, "--overhead takes a share from 0.1%% to 100%%, not '%s'", settings->overhead);
+    return 0;
+}
+
 int profile_read_options(const struct profile_settings *settings, struct request *request, struct job *job,
                          struct error *error)
 {
     if (read_traced(&settings->traced, request, job, error) < 0 ||
-        read_sampling(settings, request, error) < 0 || read_retention(settings, job, error) < 0)
+        read_sampling(settings, request, error) < 0 || read_retention(settings, job, error) < 0 ||
+        read_capture(settings, job, error) < 0)
         return -1;
+    if (settings->light) {
+        turn_off(request, "torch-ops");
+        job->settings.cuda.options |= WIRE_CUDA_WHOLE_GRAPHS;
+    }
     array_each (mode, &settings->modes)
         if (request_add_mode(request, *mode, error) < 0)
             return error_wrap(error, "--mode");

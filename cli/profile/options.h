@@ -10,6 +10,8 @@ struct profile_settings {
     bool force, stats, quiet, nic_metrics;
     word_list modes, requirements, traced;
     const char *sample_rate, *sample, *context_switches;
+    bool light, paused;
+    const char *overhead, *delay, *duration, *capture_range, *nvtx_capture;
     const char *keep_last, *max_size;
     struct gpu_settings gpu;
 };

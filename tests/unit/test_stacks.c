@@ -19,7 +19,7 @@ static void start(struct fixture *fixture)
     *fixture = (struct fixture){.path = "/tmp/cprof-stacks-XXXXXX"};
     cJSON *manifest = cJSON_CreateObject();
     struct recorder *recorder = &fixture->recorder;
-    recorder->writer = report_create(mkstemp(fixture->path), manifest, &error);
+    recorder->writer = report_create(mkstemp(fixture->path), manifest, &(struct retention){0}, &error);
     cJSON_Delete(manifest);
     stacks_start(recorder, true);
     fixture->thread = recorder_thread(recorder, recorder_process(recorder, getpid()), getpid());

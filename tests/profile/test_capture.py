@@ -1,0 +1,95 @@
+"""Capture that opens and closes, and the flight recorder."""
+
+import os
+import shutil
+
+import pytest
+from support.product import conda_env
+from support.running import ACT, Running, wait_for
+
+SECOND = 1_000_000_000
+
+
+def test_start_and_stop(cprof):
+    phases = [word for name in "abcd" for word in (f"mark:{name}", f"say:{name}", "hear")]
+    with Running(cprof, ACT, "pid", *phases, flags=["--paused"]) as run:
+        for command in ("start", "stop", "start"):
+            run.line()
+            assert cprof.run(command, "run.cprof").stdout.startswith(f"capture {command}")
+            run.go_on()
+        assert "already" in cprof.run("start", "run.cprof").stdout
+        run.finish()
+    assert sorted(run.report.by_name("ranges")) == ["b", "d"]
+    assert "no cprof is writing" in cprof.run("start", "run.cprof", status=1).stderr
+
+
+def test_a_capture_that_never_opened_says_so(cprof):
+    assert "capture never opened" in cprof.profile(ACT, "mark:unseen", flags=["--paused"]).summary
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_only_the_same_user_is_obeyed(cprof, installed):
+    with Running(cprof, ACT, "pid", "hear", "mark:unseen", flags=["--paused"]) as run:
+        copy = shutil.copy(run.report.path, installed.parent / "leaked.cprof")
+        os.chmod(copy, 0o644)
+        stranger = ["setpriv", "--reuid=12345", "--regid=12345", "--clear-groups"]
+        assert "another user's" in cprof.run("start", copy, under=stranger, status=1).stderr
+        os.unlink(copy)
+        run.finish()
+    assert run.report.table("ranges") == []
+
+
+def test_delay_and_duration(cprof):
+    job = [ACT, "mark:early", "rest:1.5", "mark:inside", "rest:1.5", "mark:late", "say:done"]
+    report = cprof.profile(*job, flags=["--delay=0.8", "--duration=1500ms"])
+    assert (list(report.by_name("ranges")), report.stdout) == (["inside"], "done\n")
+
+
+def test_an_nvtx_range_opens_capture_each_time(cprof):
+    once = ["mark:outside", "push:wanted", "push:nested", "pop", "mark:inside", "pop", "mark:outside"]
+    report = cprof.profile(ACT, *once * 3, flags=["--capture-range=nvtx", "-p", "wanted@*"])
+    assert {name: row["count"] for name, row in report.by_name("ranges").items()} == {
+        "wanted": 3,
+        "nested": 3,
+        "inside": 3,
+    }
+
+
+@pytest.mark.parametrize("environment", ["torch-oldest", pytest.param("torch", marks=pytest.mark.slow)])
+def test_overhead_records_in_windows_and_estimates_totals(cprof, environment):
+    script = """
+import time, torch
+x, count, end = torch.ones(1), 0, time.time() + 5
+while time.time() < end:
+    x.neg_()
+    count += 1
+print(count)
+"""
+    report = cprof.profile(conda_env(environment) / "bin/python", "-c", script, flags=["--overhead=2%"])
+    row = report.by_name("ops")["aten::neg_"]
+    assert row["estimated"] and 0.3 < row["count"] / int(report.stdout) < 2
+    assert "estimate" in report.summary
+
+
+def test_keep_last_keeps_names_decisions_and_what_is_open(cprof):
+    job = [ACT, "pid", "push:whole run", "mark:early", "unique:40,10", "mark:late", "hear"]
+    with Running(cprof, *job, flags=["--keep-last=1s"]) as run:
+        ranges = wait_for(lambda: (found := run.report.by_name("ranges")) and "late" in found and found)
+    assert "early" not in ranges and ranges["whole run"]["total_ns"] > 3 * SECOND
+    assert {int(name.split()[1]) for name in ranges if name.startswith("unique")} >= set(range(35, 40))
+    assert str(ACT) in run.report.table("processes")[0]["command"]
+    assert [row["mode"] for row in run.report.decisions("nvtx")] == ["on", "on"]
+    assert "flight-recorder" in [row["source"] for row in run.report.table("losses")]
+
+
+def test_max_size_holds_when_every_range_has_a_new_name(cprof):
+    sent = 400_000
+    with Running(cprof, ACT, "pid", f"unique:{sent},200000", "mark:last", flags=["--max-size=1M"]) as run:
+        sizes = []
+        wait_for(lambda: sizes.append(run.report.path.stat().st_size) or run.process.poll() is not None)
+        run.finish()
+    assert 400_000 < max(sizes) <= 1 << 20
+    ranges = run.report.by_name("ranges")
+    assert "last" in ranges and "(name lost)" not in ranges
+    assert len(ranges) + sum(row["count"] for row in run.report.table("losses")) >= sent
+    assert [path.name for path in cprof.folder.iterdir()] == ["run.cprof"]

@@ -1,0 +1,149 @@
+"""However the run ends, the report opens and says how."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+from support.running import ACT, Running, wait_for
+from support.terminal import Terminal
+
+WORK = ["pid", "flood:100", "push:outer", "push:inner"]
+
+
+def assert_whole_with_open_ranges(report):
+    ranges = report.by_name("ranges")
+    assert {name: (row["count"], row["unfinished"]) for name, row in ranges.items()} == {
+        "flood": (100, 0), "outer": (1, 1), "inner": (1, 1),
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("ending", "status", "says"),
+    [("raise:9", 137, "signal 9"), ("raise:11", 139, "segfault"), ("_exit:3", 3, "status 3")],
+)
+def test_the_job_ends_abruptly(cprof, ending, status, says):
+    report = cprof.profile(ACT, *WORK, ending, status=status)
+    assert says in report.summary
+    assert report.table("processes")[0]["exit"] == status
+    assert_whole_with_open_ranges(report)
+
+
+@pytest.mark.parametrize("flags", [[], ["--keep-last=60s"]])
+def test_both_are_killed(cprof, flags):
+    with Running(cprof, ACT, *WORK, "hear", flags=flags) as run:
+        wait_for(lambda: "inner" in run.report.by_name("ranges"))
+    assert_whole_with_open_ranges(run.report)
+    assert "no end mark" in run.report.table("losses")[0]["reason"]
+
+
+def test_a_range_open_across_blocks_counts_once(cprof):
+    with Running(cprof, ACT, "pid", "push:long", "hear", "pop", "mark:after", "hear") as run:
+        wait_for(lambda: "long" in run.report.by_name("ranges"))
+        run.go_on()
+        wait_for(lambda: "after" in run.report.by_name("ranges"))
+    row = run.report.by_name("ranges")["long"]
+    assert (row["count"], row["unfinished"]) == (1, 0)
+
+
+def test_the_job_outlives_a_killed_cprof(cprof):
+    script = f"echo $$; read line; {ACT} flood:2000000; exec {ACT} flood:10 say:done"
+    with Running(cprof, "sh", "-c", script) as run:
+        run.process.kill()
+        run.process.wait()
+        assert (run.finish(-9), run.summary) == ("done\n", "")
+
+
+def test_the_job_never_waits_for_a_stopped_cprof_and_drops_are_counted(cprof):
+    sent = 1_000_000
+    with Running(cprof, ACT, "pid", "hear", f"flood:{sent}", "say:done", "hear", "mark:after") as run:
+        run.process.send_signal(signal.SIGSTOP)
+        run.go_on()
+        assert run.line() == "done"
+        run.process.send_signal(signal.SIGCONT)
+        wait_for(lambda: any(row["source"] == "trace" for row in run.report.table("losses")))
+        run.finish()
+    ranges = run.report.by_name("ranges")
+    dropped = sum(row["count"] for row in run.report.table("losses") if row["source"] == "trace")
+    assert 2 * ranges["flood"]["count"] - ranges["flood"]["unfinished"] + dropped == 2 * sent
+    assert "after" in ranges
+
+
+def children(pid):
+    return [int(word) for word in subprocess.check_output(["pgrep", "-P", str(pid)], text=True).split()]
+
+
+def signal_each(run, number):
+    for pid in (run.process.pid, *children(run.process.pid)):
+        os.kill(pid, number)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGHUP])
+@pytest.mark.parametrize(
+    "send",
+    [
+        lambda run, number: run.process.send_signal(number),
+        lambda run, number: os.killpg(run.process.pid, number),
+        signal_each,
+    ],
+    ids=["cprof", "group", "each"],
+)
+def test_a_signal_reaches_the_job_exactly_once(cprof, send, number):
+    with Running(cprof, ACT, f"handle:{number:d}", "pid", "hear", "rest:0.2") as run:
+        send(run, number)
+        assert run.line() == f"got {number:02d}"
+        assert run.finish() == ""
+
+
+def test_sigterm_ends_the_job_and_the_report(cprof):
+    with Running(cprof, ACT, *WORK, "say:ready", "rest:60") as run:
+        run.line()
+        run.process.terminate()
+        run.finish(143)
+    assert_whole_with_open_ranges(run.report)
+    assert run.report.table("losses") == []
+
+
+def shell(cprof):
+    terminal = Terminal(
+        "bash", "--norc", "-i", cwd=cprof.folder, env={**os.environ, "PS1": "prompt> ", "HISTFILE": ""}
+    )
+    terminal.read("prompt> ")
+    return terminal
+
+
+def test_ctrl_c_reaches_the_job_once(cprof):
+    with shell(cprof) as terminal:
+        terminal.type(f"{cprof.program} profile -q {ACT} handle:2 say:re''ady hear rest:0.3\n")
+        terminal.read("ready")
+        terminal.type("\x03")
+        shown = terminal.read("got 02")
+        terminal.type("\n")
+        assert (shown + terminal.read("prompt> ")).count("got 02") == 1
+
+
+def test_ctrl_z_stops_both_and_fg_resumes_them(cprof):
+    with shell(cprof) as terminal:
+        terminal.type(f"{cprof.program} profile {ACT} handle:18 say:re''ady hear _exit:6\n")
+        terminal.read("ready")
+        terminal.type("\x1a")
+        assert "Stopped" in terminal.read("prompt> ")
+        terminal.type("fg; echo status=$?\n")
+        shown = terminal.read("got 18")
+        terminal.type("\n")
+        assert (shown + terminal.read("status=6")).count("got 18") == 1
+
+
+def test_a_lost_terminal_ends_the_job_and_the_report(cprof):
+    terminal = Terminal(cprof.program, "profile", ACT, *WORK, "say:ready", "rest:60", cwd=cprof.folder)
+    terminal.read("ready")
+    os.close(terminal.master)
+    assert terminal.process.wait(60) == 129
+    assert "signal 1" in cprof.run("stats", "report1.cprof").stdout
+
+
+def test_a_daemon_does_not_hold_cprof(cprof):
+    report = cprof.profile("sh", "-c", f"setsid {ACT} rest:600 >/dev/null 2>&1 & echo $!; sleep 0.2")
+    daemon = int(report.stdout)
+    os.kill(daemon, signal.SIGKILL)
+    assert {row["pid"]: row["exit"] for row in report.table("processes")}[daemon] is None
