@@ -4,11 +4,12 @@
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ ?= $(FUZZ_NAMES)
 FUZZ_SECONDS ?= 720
-FUZZ_SHARED := $(filter-out tests/fuzz/fuzz_%.c tests/fuzz/seed_%.c,$(wildcard tests/fuzz/*.c))
+FUZZ_SOURCES := $(filter-out cli/main.c,$(CLI_SOURCES)) runtime/agent/cuda/decode.c runtime/agent/cuda/timebase.c \
+	tests/fuzz/questions.c tests/fuzz/scratch.c
 # Warnings are left to gcc and clang-tidy.
 FUZZED := $(CHECKED) -fsanitize=fuzzer-no-link -w
 
-build/obj/fuzzed/%.o build/fuzz/fuzz_%: private CC := clang
+build/obj/fuzzed/%.o build/fuzz/%: private CC := clang
 
 build/obj/fuzzed/%.o: %.c VERSION | $(TOOLCHAIN) build/ready/apt-test
 	$(call compile,$(FUZZED))
@@ -16,15 +17,18 @@ build/obj/fuzzed/%.o: %.c VERSION | $(TOOLCHAIN) build/ready/apt-test
 build/obj/fuzzed/cJSON.o: $(CJSON)/cJSON.c | build/ready/apt-test
 	$(call compile,$(FUZZED))
 
-build/obj/fuzzed/core.a: $(call objects,fuzzed,$(CORE_SOURCES) $(FUZZ_SHARED)) build/obj/fuzzed/cJSON.o
+build/obj/fuzzed/core.a: $(call objects,fuzzed,$(FUZZ_SOURCES)) build/obj/fuzzed/cJSON.o
 	@rm -f $@ && $(AR) qcs $@ $^
 
 build/fuzz/fuzz_%: build/obj/fuzzed/tests/fuzz/fuzz_%.o build/obj/fuzzed/core.a
 	$(call link,$(CHECKED) -fsanitize=fuzzer $(CLI_LIBS))
 
-build/fuzz/seeds: tests/fuzz/seeds.py | $(call conda,tools)
+build/fuzz/seed_report: build/obj/fuzzed/tests/fuzz/seed_report.o build/obj/fuzzed/core.a
+	$(call link,$(CHECKED) -fsanitize=fuzzer-no-link $(CLI_LIBS))
+
+build/fuzz/seeds: tests/fuzz/seeds.py build/fuzz/seed_report build/tests/programs/synthesize | $(call conda,tools)
 	@echo "seed $@"
-	@rm -rf $@ && $(CPROF_DEPS)/tools/bin/python $< $@
+	@rm -rf $@ && PYTHONPATH=tests $(CPROF_DEPS)/tools/bin/python $< $@
 
 .PHONY: fuzz fuzz-build
 fuzz-build: $(FUZZ_NAMES:%=build/fuzz/fuzz_%) build/fuzz/seeds

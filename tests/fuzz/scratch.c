@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/memory.h"
+#include "report/writer.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <fcntl.h>
@@ -25,4 +26,14 @@ const char *scratch_holding(const void *bytes, size_t size)
     auto_close int fd = scratch_rewrite();
     REQUIRE(file_write_all(fd, bytes, size) == 0);
     return scratch_path();
+}
+
+struct report_writer *scratch_report(void)
+{
+    struct error error;
+    cJSON *manifest = cJSON_CreateObject();
+    struct report_writer *writer = report_create(scratch_rewrite(), manifest, &error);
+    cJSON_Delete(manifest);
+    REQUIRE(writer);
+    return writer;
 }

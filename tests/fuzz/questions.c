@@ -1,0 +1,62 @@
+#include "analysis/fold.h"
+#include "analysis/load.h"
+#include "analysis/print.h"
+#include "base/memory.h"
+#include "cli/summary.h"
+#include "tests/fuzz/fuzz.h"
+
+static void require_printable(const char *text, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        REQUIRE((unsigned char)text[i] >= ' ' || text[i] == '\n');
+}
+
+static void ask_tables(const struct view *view)
+{
+    auto_free char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    summary_print(out, view);
+    for (const struct table_kind *const *kind = table_kinds; *kind; kind++) {
+        struct table table = table_build(*kind, view);
+        REQUIRE(table.cells.count % table_width(&table) == 0);
+        table_print_text(out, &table, (struct text_layout){.width = 80, .most_rows = 5});
+        table_print_csv(out, &table);
+        table_print_json(out, &table);
+        if (!table_height(&table) && (*kind)->explain_empty)
+            free((*kind)->explain_empty(view));
+        table_free(&table);
+    }
+    fclose(out);
+    require_printable(text, size);
+}
+
+/* Through the default filters and then the opposite ones, over part of the run. */
+static void ask_views(struct trace *trace)
+{
+    struct view view;
+    view_open(&view, trace);
+    ask_tables(&view);
+    for (int filter = 0; filter < FILTER_COUNT; filter++)
+        view.filters_on ^= (uint32_t)view.filters[filter].available << filter;
+    if (!trace->folds && trace->duration > 3) {
+        view.from = trace->duration / 4;
+        view.to = trace->duration - view.from;
+    }
+    ask_tables(&view);
+    view_close(&view);
+}
+
+bool ask_everything(const char *path)
+{
+    struct error error = {""};
+    struct trace *trace = trace_new();
+    bool opens = trace_append(trace, path, 0, &error) == 0;
+    REQUIRE(opens || *error.text);
+    if (opens) {
+        trace_finish(trace);
+        ask_views(trace);
+    }
+    trace_free(trace);
+    return opens;
+}
