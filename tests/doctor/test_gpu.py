@@ -1,5 +1,6 @@
 """The GPU's probes and the verdicts on version skew, against the doubles."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -206,6 +207,17 @@ def test_a_runtime_image_is_told_the_cupti_for_its_driver(
     machine.driver(driver, cuda, architecture=architecture)
     verdict = machine.diagnose().expect("cupti", "absent", "no CUPTI", f"pip install --target DIR '{wheel}'")
     assert f"cuda-cupti-{package} " in verdict["remedy"]
+
+
+def test_a_bundled_cupti_comes_last(machine, installed):
+    machine.driver("570.124.06", "12.8")
+    shutil.copytree(installed, machine.local("/usr/local/cprof"))
+    machine.cprof.program = "/usr/local/cprof/bin/cprof"
+    for release in "12.8", "13.0":
+        machine.cupti(release, "/usr/local/cprof/lib/cupti")
+    machine.diagnose().expect("cupti", "ok", "/usr/local/cprof/lib/cupti/libcupti.so.12")
+    machine.toolkit("12.4")
+    machine.diagnose().expect("cupti", "ok", "CUPTI 12.4")
 
 
 def test_cuda_13_on_volta(machine):
