@@ -23,10 +23,11 @@ build/obj/fuzzed/core.a: $(call objects,fuzzed,$(FUZZ_SOURCES)) build/obj/fuzzed
 build/fuzz/fuzz_%: build/obj/fuzzed/tests/fuzz/fuzz_%.o build/obj/fuzzed/core.a
 	$(call link,$(CHECKED) -fsanitize=fuzzer $(CLI_LIBS))
 
-build/fuzz/seed_report: build/obj/fuzzed/tests/fuzz/seed_report.o build/obj/fuzzed/core.a
+build/fuzz/seed_%: build/obj/fuzzed/tests/fuzz/seed_%.o build/obj/fuzzed/core.a
 	$(call link,$(CHECKED) -fsanitize=fuzzer-no-link $(CLI_LIBS))
 
-build/fuzz/seeds: tests/fuzz/seeds.py build/fuzz/seed_report build/tests/programs/synthesize | $(call conda,tools)
+build/fuzz/seeds: tests/fuzz/seeds.py build/fuzz/seed_report build/fuzz/seed_wire \
+		build/tests/programs/synthesize | $(call conda,tools)
 	@echo "seed $@"
 	@rm -rf $@ && PYTHONPATH=tests $(CPROF_DEPS)/tools/bin/python $< $@
 

@@ -31,10 +31,11 @@ static void store(struct recorder *recorder, const void *bytes, size_t size, con
     struct thread *thread = recorder_thread(recorder, recorder_process(recorder, NO_SUCH_PID), NO_SUCH_PID);
     struct timebase clocks = make_clocks();
     struct wire_gpu_event *event = &decoded.wire.event;
-    thread_define_name(recorder, thread, event->name = 1, name);
+    thread_define_name(thread, event->name = 1, name);
     event->start = timebase_convert(&clocks, event->start);
     event->end = timebase_convert(&clocks, event->end);
     gpu_record(recorder, thread, &decoded.wire.record);
+    thread_forget_names(thread);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

@@ -10,6 +10,18 @@
 
 #include <string.h>
 
+/* The loader makes a blank row for each id below one that it accepts. A million of them is within its limits,
+ * and would slow the search a thousandfold. */
+static void shrink_ids(const struct report_schema *schema, void *row)
+{
+    for (const struct report_column *column = schema->columns; column->name; column++) {
+        bool is_id = column->meaning > MEANS_STRING ||
+                     (column->meaning == MEANS_NUMBER && strcmp(column->name, "id") == 0);
+        if (is_id && column_get(column, row) < 1 << 21)
+            column_set(column, row, column_get(column, row) % 64);
+    }
+}
+
 static void add_items(struct report_writer *writer, const char *at, const char *end)
 {
     while (at < end) {
@@ -23,6 +35,7 @@ static void add_items(struct report_writer *writer, const char *at, const char *
         if (size > (size_t)(end - at))
             return;
         auto_free void *row = memcpy(xcalloc(1, size), at, size);
+        shrink_ids(&report_schemas[table], row);
         report_add(writer, table, row);
         at += size;
     }
@@ -34,7 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     cJSON *manifest = cJSON_Parse(input);
     struct error error;
     if (cJSON_IsObject(manifest)) {
-        struct report_writer *writer = report_create(scratch_rewrite(), manifest, &error);
+        struct report_writer *writer = report_create(scratch_rewrite(), manifest, &(struct retention){0}, &error);
         REQUIRE(writer);
         add_items(writer, input + strlen(input) + 1, input + size);
         REQUIRE(report_close(writer, &error) == 0);

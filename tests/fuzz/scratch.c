@@ -32,7 +32,7 @@ struct report_writer *scratch_report(void)
 {
     struct error error;
     cJSON *manifest = cJSON_CreateObject();
-    struct report_writer *writer = report_create(scratch_rewrite(), manifest, &error);
+    struct report_writer *writer = report_create(scratch_rewrite(), manifest, &(struct retention){0}, &error);
     cJSON_Delete(manifest);
     REQUIRE(writer);
     return writer;

@@ -107,6 +107,10 @@ def tables():
     return reports("tables")
 
 
+def wire():
+    yield subprocess.check_output(BUILD / "fuzz/seed_wire")
+
+
 def recorded(path):
     """The records of a file in tests/data/recordings."""
     data, at, offsets = path.read_bytes(), 0, ()
@@ -129,7 +133,7 @@ def cupti():
 
 
 def main():
-    for target in (seccomp, report, tables, cupti):
+    for target in (seccomp, report, tables, wire, cupti):
         folder = Path(sys.argv[1], target.__name__)
         folder.mkdir(parents=True)
         for number, seed in enumerate(target()):

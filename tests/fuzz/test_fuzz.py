@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from support.product import ROOT
 
-RUNS = {"seccomp": 5000, "report": 1000, "tables": 1000, "cupti": 1000}
+RUNS = {"seccomp": 5000, "report": 1000, "tables": 1000, "wire": 500, "cupti": 1000}
 
 
 def test_every_target_is_run():
