@@ -19,7 +19,7 @@ def check_pytorch_job(container):
     assert python["spin"]["cpu_ns"] == pytest.approx(0.5 * SECOND, rel=0.25)
     assert python["nap"]["total_ns"] >= 0.3 * SECOND
     assert python["nap"]["cpu_ns"] <= 0.05 * SECOND
-    assert report.by_name("cpu")["builtin_sum"]["total_ns"] >= 0.3 * SECOND
+    assert report.by_name("cpu", "--filter=interpreter-frames=off")["builtin_sum"]["total_ns"] >= 0.3 * SECOND
 
     main = max(report.table("threads"), key=lambda row: row["running_ns"])
     assert main["running_ns"] >= 0.5 * SECOND
@@ -28,7 +28,7 @@ def check_pytorch_job(container):
 
 
 def check_musl_job(container):
-    report = container.profile("/opt/job/split-musl")
+    report = container.profile("/opt/job/split-musl", "cpu", "0.3")
     assert "musl" in report.summary
     assert "Error" not in report.summary
     assert sum(row["running_ns"] for row in report.table("threads")) >= 0.2 * SECOND
