@@ -47,7 +47,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     cJSON *manifest = cJSON_Parse(input);
     struct error error;
     if (cJSON_IsObject(manifest)) {
-        struct report_writer *writer = report_create(scratch_rewrite(), manifest, &(struct retention){0}, &error);
+        struct report_writer *writer =
+            report_create(scratch_rewrite(), manifest, &(struct retention){0}, &error);
         REQUIRE(writer);
         add_items(writer, input + strlen(input) + 1, input + size);
         REQUIRE(report_close(writer, &error) == 0);

@@ -85,7 +85,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (!plan.cupti_paths)
         plan_make(&plan, &(fact_list){0}, &(struct request){0});
     struct error error;
-    struct pool *pool = pool_create(&(struct wire_settings){.sample_period = 5000000, .capture_range = WIRE_CAPTURE_CUDA}, 1, true, &error);
+    struct pool *pool =
+        pool_create(&(struct wire_settings){.sample_period = 5000000, .capture_range = WIRE_CAPTURE_CUDA}, 1,
+                    true, &error);
     REQUIRE(pool);
     struct recorder recorder = {.writer = scratch_report()};
     stacks_start(&recorder, false);

@@ -63,7 +63,8 @@ static void add_sample(void)
         struct wire_python_frame frame;
         char texts[8];
     } tail = {{0x13000, 0x13100, 0x13200}, {1, 8, 3, true}, "f\0ab.py"};
-    struct wire_sample sample = {.stack_size = sizeof tail.stack, .time = 50, .weight = 5, .python_frames = 1};
+    struct wire_sample sample = {
+        .stack_size = sizeof tail.stack, .time = 50, .weight = 5, .python_frames = 1};
     for (int i = 0; i < WIRE_REGISTERS; i++)
         sample.registers[i] = i == WIRE_REGISTERS - 1 ? 0x13000 : 0x7000;
     add(WIRE_SAMPLE, &sample, sizeof sample, (const char *)&tail, sizeof tail);
