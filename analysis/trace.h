@@ -38,6 +38,7 @@ struct trace {
     struct folds *folds;
     int64_t held_until;
 
+    const struct run *run;       /* analysis/ranks/run.h; NULL unless it holds several reports */
     struct host *host;           /* analysis/host.h */
     struct gpu_origins *origins; /* analysis/gpu/ */
 };

@@ -1,8 +1,10 @@
 #include "cli/run.h"
 
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/text.h"
 
+#include <pthread.h>
 #include <sys/stat.h>
 
 int run_open_operands(struct run *run, char **operands, const char *command)
@@ -13,20 +15,86 @@ int run_open_operands(struct run *run, char **operands, const char *command)
     return run_open(run, operands, &error) < 0 ? command_fail(EXIT_FAILURE, "%s", error.text) : 0;
 }
 
+struct visit {
+    const struct run *run;
+    const struct selection *selection;
+    const struct run_visitor *visitor;
+    pthread_mutex_t lock;
+    pthread_cond_t turn_ended;
+    size_t next, turn;
+    int status;
+};
+
+/* Called, and returns, with the lock held. */
+static void visit_next(struct visit *visit)
+{
+    const struct run_visitor *visitor = visit->visitor;
+    size_t part = visit->next++;
+    pthread_mutex_unlock(&visit->lock);
+    struct selection selection = *visit->selection;
+    selection.shift = visit->run->parts.items[part].shift;
+    selection.is_quiet = part > 0;
+    struct view view;
+    int status = selection_open(&selection, visit->run->parts.items[part].path, &view);
+    void *prepared = !status && visitor->prepare ? visitor->prepare(visitor->context, &view) : NULL;
+
+    pthread_mutex_lock(&visit->lock);
+    while (visit->turn != part)
+        pthread_cond_wait(&visit->turn_ended, &visit->lock);
+    if (!status) {
+        visitor->take(visitor->context, &view, part, prepared);
+        selection_close(&view);
+    }
+    visit->status = visit->status ?: status;
+    visit->turn++;
+    pthread_cond_broadcast(&visit->turn_ended);
+}
+
+static void *visit_the_rest(void *context)
+{
+    struct visit *visit = context;
+    pthread_mutex_lock(&visit->lock);
+    while (!visit->status && visit->next < visit->run->parts.count)
+        visit_next(visit);
+    pthread_mutex_unlock(&visit->lock);
+    return NULL;
+}
+
+int run_visit(const struct run *run, const struct selection *selection, const struct run_visitor *visitor)
+{
+    struct visit visit = {run, selection, visitor, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                          0,   0,         0};
+    int64_t bytes = 0;
+    struct stat status;
+    array_each (part, &run->parts)
+        bytes += stat(part->path, &status) == 0 ? status.st_size : 0;
+    /* The first goes alone, so that a wrong option or a warning is told once, and before the line of
+     * progress. */
+    pthread_mutex_lock(&visit.lock);
+    visit_next(&visit);
+    pthread_mutex_unlock(&visit.lock);
+    progress_begin("reading the reports", bytes);
+    pthread_t helper;
+    bool has_helper = pthread_create(&helper, NULL, visit_the_rest, &visit) == 0;
+    visit_the_rest(&visit);
+    if (has_helper)
+        pthread_join(helper, NULL);
+    progress_end();
+    return visit.status;
+}
+
+static void take_digest(void *digests, const struct view *view, size_t part,
+                        void *prepared __attribute__((unused)))
+{
+    digests_add(digests, view, part, true);
+}
+
 int run_line_up(struct run *run)
 {
     if (!run_has_many_machines(run))
         return 0;
     struct rank_digests digests = {0};
-    int status = 0;
-    for (size_t i = 0; !status && i < run->parts.count; i++) {
-        struct view view;
-        status = selection_open(&(struct selection){0}, run->parts.items[i].path, &view);
-        if (!status) {
-            digests_add(&digests, &view, i, true);
-            selection_close(&view);
-        }
-    }
+    int status = run_visit(run, &(struct selection){0}, &(struct run_visitor){&digests, NULL, take_digest});
     run_align(run, &digests);
     digests_free(&digests);
     return status;

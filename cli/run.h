@@ -6,6 +6,18 @@
 #include "cli/selection.h"
 
 int run_open_operands(struct run *run, char **operands, const char *command);
+
+struct run_visitor {
+    void *context;
+    /* May run beside either call for another report. May be NULL. */
+    void *(*prepare)(void *context, const struct view *view);
+    /* Runs alone, and in the order of the reports. */
+    void (*take)(void *context, const struct view *view, size_t part, void *prepared);
+};
+
+/* Opens a view of each report, whose times count from that report's own start. Two are in memory at once. */
+int run_visit(const struct run *run, const struct selection *selection, const struct run_visitor *visitor);
+
 /* Corrects the clocks. That takes a pass over the reports, but only when they are from several machines. */
 int run_line_up(struct run *run);
 /* Says on stderr how well several machines' clocks agree; nothing for one machine. */

@@ -14,8 +14,9 @@ static bool parse_time(const char *text, int64_t *time)
     return !*text || quantity_time(text, time);
 }
 
-static int parse_range(const char *range, int64_t *from, int64_t *to)
+static int parse_range(const struct selection *selection, int64_t *from, int64_t *to)
 {
+    const char *range = selection->range;
     *from = -TIME_NEVER;
     *to = TIME_NEVER;
     if (!range)
@@ -28,6 +29,8 @@ static int parse_range(const char *range, int64_t *from, int64_t *to)
             "'%s' is no range; write A:B, in seconds from the start of the run or with a unit "
             "(" TIME_UNITS "), and leave out an end to keep it open",
             range);
+    *from -= selection->shift;
+    *to -= selection->shift;
     return *from < *to ? 0 : command_fail(EXIT_USAGE, "the range %s is empty; A must come before B", range);
 }
 
@@ -50,7 +53,7 @@ int selection_apply(const struct selection *selection, struct view *view)
         else if (status < 0)
             return command_fail(EXIT_USAGE, "%s", error.text);
     }
-    int status = parse_range(selection->range, &view->from, &view->to);
+    int status = parse_range(selection, &view->from, &view->to);
     if (!status && !selection->is_quiet && view->from > view->trace->duration)
         command_fail(0, "the range %s starts after the run's end, at %s", selection->range,
                      say_time(view->trace->duration).text);
@@ -66,7 +69,7 @@ static size_t event_budget(void)
 int selection_open(const struct selection *selection, const char *path, struct view *view)
 {
     int64_t from, to;
-    int status = parse_range(selection->range, &from, &to);
+    int status = parse_range(selection, &from, &to);
     if (status)
         return status;
     struct error error;

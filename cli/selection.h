@@ -7,6 +7,7 @@
 struct selection {
     word_list filters;
     const char *range;
+    int64_t shift; /* when the report starts, on the clock of the range */
     bool is_quiet; /* gives no warnings, as for the later reports of a run */
 };
 

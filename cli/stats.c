@@ -3,7 +3,7 @@
 #include "analysis/words.h"
 #include "base/guess.h"
 #include "base/memory.h"
-#include "cli/selection.h"
+#include "cli/gather.h"
 #include "cli/summary.h"
 
 #include <unistd.h>
@@ -62,7 +62,7 @@ static int choose_tables(const struct settings *settings, const char *format, ki
     return 0;
 }
 
-static void print_text(const struct table_kind *kind, const struct table *table, const struct view *view,
+static void print_text(const struct table_kind *kind, const struct table *table, const char *why_empty,
                        bool full)
 {
     struct text_layout layout = {0};
@@ -74,35 +74,27 @@ static void print_text(const struct table_kind *kind, const struct table *table,
     table_print_text(stdout, table, layout);
     if (layout.most_rows && table_height(table) > layout.most_rows)
         printf("and %s more; --full prints them\n", say_count(table_height(table) - layout.most_rows).text);
-    if (!table_height(table)) {
-        auto_free char *why =
-            kind->explain_empty ? kind->explain_empty(view) : xstrdup("the report has no rows");
-        print_wrapped(stdout, "none: ", why, 2, terminal_width(stdout));
-    }
+    if (!table_height(table))
+        print_wrapped(stdout, "none: ", why_empty ?: "the report has no rows", 2, terminal_width(stdout));
 }
 
-static void print_tables(const kind_list *kinds, const struct view *view, const char *format, bool full)
+/* Prints the table of `kinds` at `index`, and what goes before and after it. */
+static void print_table(const struct settings *settings, const char *format, const kind_list *kinds,
+                        size_t index, const struct table *table, const char *why_empty)
 {
-    bool json = text_equal(format, "json"), keyed = json && kinds->count > 1, partial = false;
-    array_each (kind, kinds) {
-        struct table table = table_build(*kind, view);
-        partial |= !(*kind)->sums && view->to > view->trace->held_until;
-        if (keyed)
-            printf("%s\"%s\": ", kind == kinds->items ? "{\n" : ",\n", (*kind)->name);
-        else if (kind != kinds->items)
-            putchar('\n');
-        if (json)
-            table_print_json(stdout, &table);
-        else if (text_equal(format, "csv"))
-            table_print_csv(stdout, &table);
-        else
-            print_text(*kind, &table, view, full);
-        table_free(&table);
-    }
-    fputs(keyed ? "\n}\n" : json ? "\n" : "", stdout);
-    if (partial)
-        command_fail(0, "the report is large, so this stops at %s; --range picks another part",
-                     say_time(view->trace->held_until).text);
+    bool json = text_equal(format, "json"), keyed = json && kinds->count > 1;
+    if (keyed)
+        printf("%s\"%s\": ", index ? ",\n" : "{\n", kinds->items[index]->name);
+    else if (index)
+        putchar('\n');
+    if (json)
+        table_print_json(stdout, table);
+    else if (text_equal(format, "csv"))
+        table_print_csv(stdout, table);
+    else
+        print_text(kinds->items[index], table, why_empty, settings->full);
+    if (json && index == kinds->count - 1)
+        fputs(keyed ? "\n}\n" : "\n", stdout);
 }
 
 static int print_report(const struct settings *settings, const char *format, const kind_list *kinds,
@@ -112,12 +104,40 @@ static int print_report(const struct settings *settings, const char *format, con
     int status = selection_open(&settings->selection, path, &view);
     if (status)
         return status;
-    if (kinds->count)
-        print_tables(kinds, &view, format, settings->full);
-    else
+    bool partial = false;
+    for (size_t i = 0; i < kinds->count; i++) {
+        const struct table_kind *kind = kinds->items[i];
+        struct table table = table_build(kind, &view);
+        auto_free char *why =
+            !table_height(&table) && kind->explain_empty ? kind->explain_empty(&view) : NULL;
+        partial |= !kind->sums && view.to > view.trace->held_until;
+        print_table(settings, format, kinds, i, &table, why);
+        table_free(&table);
+    }
+    if (!kinds->count)
         summary_print(stdout, &view);
+    if (partial)
+        command_fail(0, "the report is large, so this stops at %s; --range picks another part",
+                     say_time(view.trace->held_until).text);
     selection_close(&view);
     return 0;
+}
+
+static int print_run(const struct settings *settings, const char *format, const kind_list *kinds,
+                     struct run *run)
+{
+    if (!kinds->count)
+        return summary_print_run(stdout, run, &settings->selection);
+    struct gathered gathered;
+    int status = gather(&gathered, run, &settings->selection, kinds->items, kinds->count, false);
+    for (size_t i = 0; !status && i < kinds->count; i++)
+        print_table(settings, format, kinds, i, &gathered.tables.items[i].table, gathered.why_empty.items[i]);
+    if (!status && gathered.is_partial)
+        command_fail(0, "a report is large, so this covers only its first part; --range picks another");
+    if (!status)
+        run_tell_clocks(run);
+    gathered_free(&gathered);
+    return status;
 }
 
 static int run(const void *given, char **operands)
@@ -126,11 +146,13 @@ static int run(const void *given, char **operands)
     const char *format = settings->format ?: "text";
     if (selection_check_format(format))
         return EXIT_USAGE;
-    if (!operands[0] || operands[1])
-        return command_fail(EXIT_USAGE, "name one report: cprof stats NAME.cprof");
     kind_list kinds = {0};
-    int status =
-        choose_tables(settings, format, &kinds) ?: print_report(settings, format, &kinds, operands[0]);
+    struct run reports = {0};
+    int status = choose_tables(settings, format, &kinds) ?: run_open_operands(&reports, operands, "stats");
+    if (!status)
+        status = reports.parts.count == 1 ? print_report(settings, format, &kinds, reports.parts.items->path)
+                                          : print_run(settings, format, &kinds, &reports);
+    run_close(&reports);
     array_free(&kinds);
     return status;
 }

@@ -76,16 +76,10 @@ char *source_frame_name(struct source *source, const struct frame_row *frame)
 
 char *source_process_name(struct source *source, uint32_t process)
 {
-    buffer name = {0};
     const struct process_row *row = &source->trace->processes.items[process];
-    if (source->ranks[process].launcher)
-        buffer_format(&name, "rank %u", source->ranks[process].number);
-    if (source->is_one_of_many)
-        buffer_format(&name, "%s%s", name.count ? " on " : "", source->part->host);
-    buffer_format(&name, "%s%s", name.count ? ": " : "",
-                  process ? trace_text(source->trace, row->command) : "container and GPUs");
-    if (process && source->pids[process] != row->pid)
-        buffer_format(&name, " (pid %u)", row->pid);
-    auto_free char *text = buffer_take(&name);
-    return text_valid_utf8(text);
+    auto_free char *label =
+        rank_label(source->ranks[process], source->is_one_of_many ? source->part->host : NULL,
+                   process ? trace_text(source->trace, row->command) : "container and GPUs");
+    auto_free char *name = text_format("%s (pid %u)", label, row->pid);
+    return text_valid_utf8(process && source->pids[process] != row->pid ? name : label);
 }

@@ -7,6 +7,7 @@
 void check_slow_loader(struct findings *findings);
 void check_recompilation(struct findings *findings);
 void check_exposed_communication(struct findings *findings);
+void check_straggler(struct findings *findings); /* analysis/ranks/compare.c */
 
 void check_cpu_throttled(struct findings *findings);
 void check_thread_oversubscription(struct findings *findings);

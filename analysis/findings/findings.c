@@ -5,7 +5,7 @@ static void (*const checks[])(struct findings *) = {
     check_slow_loader,     check_pageable_copy, check_frequent_sync,
     check_launch_bound,    check_cpu_throttled, check_thread_oversubscription,
     check_allocator_churn, check_recompilation, check_exposed_communication,
-    check_gpu_shared,
+    check_gpu_shared,      check_straggler,
 };
 
 void finding_add(struct findings *findings, const char *id, int64_t cost, struct place place,

@@ -1,13 +1,8 @@
 #include "analysis/ranks/collectives.h"
 
+#include "analysis/vocabulary.h"
 #include "base/memory.h"
 #include "base/text.h"
-
-bool kernel_is_collective(const char *name)
-{
-    return text_starts(name, "ncclKernel") || text_starts(name, "ncclDevKernel") ||
-           text_starts(name, "ncclSymk");
-}
 
 static bool is_gloo(const char *name)
 {
@@ -89,7 +84,7 @@ static void add_sampled(struct collectives *by_process, const struct view *view)
 struct collectives *collectives_find(const struct view *view)
 {
     struct collectives *by_process = xcalloc(view->trace->processes.count, sizeof *by_process);
-    add_named(by_process, view, TABLE_KERNELS, COLLECTIVES_NCCL, kernel_is_collective);
+    add_named(by_process, view, TABLE_KERNELS, COLLECTIVES_NCCL, kernel_communicates);
     add_named(by_process, view, TABLE_OPS, COLLECTIVES_GLOO, is_gloo);
     add_named(by_process, view, TABLE_RANGES, COLLECTIVES_RANGES, is_mpi);
     add_sampled(by_process, view);

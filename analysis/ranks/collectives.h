@@ -30,4 +30,3 @@ void collectives_free(struct collectives *by_process, size_t count);
 
 /* The name of a source for people: "nccl", "gloo" or "mpi". */
 const char *collective_source_name(enum collective_source source);
-bool kernel_is_collective(const char *name);

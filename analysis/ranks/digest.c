@@ -1,7 +1,9 @@
 #include "analysis/ranks/digest.h"
 
 #include "analysis/explain.h"
+#include "analysis/host.h"
 #include "analysis/ranks/members.h"
+#include "analysis/steps.h"
 #include "analysis/tally.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -10,6 +12,7 @@
 struct digesting {
     struct rank_digests *digests;
     const struct view *view;
+    struct span steady;
     size_t first;
     uint32_t *members; /* by process: one more than its rank's place after `first`, or 0 */
     uint32_t *leaders; /* by that place: a process */
@@ -21,28 +24,51 @@ static struct rank_digest *rank_of(const struct digesting *work, const struct ev
     return member ? &work->digests->ranks.items[work->first + member - 1] : NULL;
 }
 
+enum grouping {
+    BY_LAUNCHER,
+    BY_COLLECTIVES,
+    BY_REPORT,
+};
+
+/* torch.multiprocessing.spawn numbers its ranks too late to be seen: they have no rank, or all have their
+ * parent's. torchrun gives one rank to several processes only by restarting it. */
+static enum grouping choose_grouping(const struct trace *trace, const struct rank *ranks,
+                                     const struct collectives *collectives)
+{
+    bool any_named = false, any_shared = false;
+    struct map talkers = {0};
+    for (size_t id = 1; id < trace->processes.count; id++) {
+        any_named |= ranks[id].launcher != LAUNCHER_NONE;
+        if (collectives[id].source && ranks[id].launcher != LAUNCHER_TORCHRUN)
+            any_shared |= map_at(&talkers, map_pair(ranks[id].launcher, ranks[id].number))->value++ > 0;
+    }
+    map_free(&talkers);
+    return any_shared ? BY_COLLECTIVES : any_named ? BY_LAUNCHER : BY_REPORT;
+}
+
 static void find_members(struct digesting *work, const struct collectives *collectives, size_t part,
                          bool is_one_of_many)
 {
     const struct trace *trace = work->view->trace;
     auto_free struct rank *ranks = ranks_of_processes(trace);
-    bool any_named = false;
-    size_t talkers = 0;
-    for (size_t id = 1; id < trace->processes.count; id++) {
-        any_named |= ranks[id].launcher != LAUNCHER_NONE;
-        talkers += collectives[id].source != COLLECTIVES_UNSEEN;
-    }
+    enum grouping grouping = choose_grouping(trace, ranks, collectives);
     struct map places = {0};
     for (size_t id = 1; id < trace->processes.count; id++) {
-        bool by_talking = !any_named && talkers > 1;
-        if (any_named ? !ranks[id].launcher : by_talking ? !collectives[id].source : !is_one_of_many)
+        bool is_member = grouping == BY_LAUNCHER      ? ranks[id].launcher != LAUNCHER_NONE
+                         : grouping == BY_COLLECTIVES ? collectives[id].source != COLLECTIVES_UNSEEN
+                                                      : is_one_of_many || trace->run;
+        if (!is_member)
             continue;
-        struct map_entry *place = map_at(&places, by_talking ? id : ranks[id].number);
+        if (grouping != BY_LAUNCHER)
+            ranks[id] = (struct rank){0};
+        size_t own_part = trace->run ? run_part_of(trace->run, id) : part;
+        struct map_entry *place =
+            map_at(&places, map_pair(own_part, grouping == BY_COLLECTIVES ? id : ranks[id].number));
         if (!place->value) {
             place->value = places.count;
             work->leaders[place->value - 1] = id;
             *array_push(&work->digests->ranks) =
-                (struct rank_digest){.rank = ranks[id], .part = part, .cpu = -1, .gpu = -1};
+                (struct rank_digest){.rank = ranks[id], .part = own_part, .cpu = -1, .gpu = -1};
         }
         work->members[id] = place->value;
         uint32_t *leader = &work->leaders[place->value - 1];
@@ -52,23 +78,24 @@ static void find_members(struct digesting *work, const struct collectives *colle
     map_free(&places);
 }
 
-static void measure_collectives(struct rank_digest *rank, const struct view *view)
+static void measure_collectives(struct rank_digest *rank, const struct digesting *work)
 {
-    int64_t covered = -TIME_NEVER;
+    /* Collectives overlap, on several streams or threads. */
+    spans busy = {0};
     array_each (collective, &rank->collectives.list) {
         if (!collective->is_shown)
             continue;
-        int64_t start = collective->start > view->from ? collective->start : view->from;
-        int64_t end = collective->end < view->to ? collective->end : view->to;
-        /* Collectives overlap, on several streams or threads. */
-        int64_t added = end > covered ? end - (start > covered ? start : covered) : 0;
-        rank->communication += added;
-        if (rank->shown_collectives++)
-            rank->waiting += added;
-        else
-            rank->window_start = end;
-        rank->window_end = covered = end > covered ? end : covered;
+        spans_add(&busy, collective->start, collective->end);
+        rank->shown_collectives++;
+        if (collective->end < work->steady.start || collective->end > work->steady.end)
+            continue;
+        if (!rank->judged_collectives++)
+            rank->window = (struct span){collective->end, collective->end};
+        rank->window.end = later(rank->window.end, collective->end);
     }
+    rank->communication = spans_time(&busy, view_window(work->view));
+    rank->waiting = spans_time(&busy, rank->window);
+    array_free(&busy);
 }
 
 static void add_time(int64_t *sum, int64_t time)
@@ -100,9 +127,9 @@ static int64_t time_in_window(const struct digesting *work, const struct event *
     *rank = rank_of(work, event);
     if (!*rank || work->leaders[work->members[process] - 1] != process || view_hides(work->view, event))
         return 0;
-    int64_t start = event->start > (*rank)->window_start ? event->start : (*rank)->window_start;
-    int64_t end = event_end(event) < (*rank)->window_end ? event_end(event) : (*rank)->window_end;
-    return end > start ? end - start : 0;
+    /* Samples do not show where a slow rank's short collectives begin and end. */
+    struct span window = (*rank)->collectives.source > COLLECTIVES_SAMPLED ? (*rank)->window : work->steady;
+    return later(0, earlier(event_end(event), window.end) - later(event->start, window.start));
 }
 
 static void spend(struct rank_digest *rank, enum activity activity, uint32_t name, int64_t time)
@@ -115,22 +142,10 @@ static void spend(struct rank_digest *rank, enum activity activity, uint32_t nam
 static uint64_t activity_of_stack(struct digesting *work, uint32_t stack)
 {
     const struct trace *trace = work->view->trace;
-    const struct frame_row *chosen = NULL;
-    for (uint32_t at = stack; at; at = trace->stacks.items[at].parent) {
-        const struct frame_row *frame = trace_frame_of(trace, at);
-        const char *file = trace_text(trace, frame->file);
-        bool is_own = !strstr(file, "/lib/python") && !strstr(file, "-packages/") && *file != '<';
-        if (frame->kind == FRAME_PYTHON && (is_own || !chosen))
-            chosen = frame;
-        if (frame->kind == FRAME_PYTHON && is_own)
-            break;
-    }
-    if (!chosen)
-        return map_pair(ACTIVITY_NATIVE, intern_text(&work->digests->names,
-                                                     trace_text(trace, trace_frame_of(trace, stack)->name)));
-    auto_free char *line = text_format("%s (%s:%u)", trace_text(trace, chosen->name),
-                                       text_basename(trace_text(trace, chosen->file)), chosen->line);
-    return map_pair(ACTIVITY_PYTHON, intern_text(&work->digests->names, line));
+    struct place place = {host_of(trace)->own_frame[stack], trace_frame_of(trace, stack)->name};
+    auto_free char *text = place_text(trace, place);
+    return map_pair(place.frame ? ACTIVITY_PYTHON : ACTIVITY_NATIVE,
+                    intern_text(&work->digests->names, text));
 }
 
 static void measure_activities(struct digesting *work)
@@ -140,7 +155,7 @@ static void measure_activities(struct digesting *work)
     int64_t time;
     array_each (kernel, &trace->kernels)
         if ((time = time_in_window(work, &kernel->event, &rank)) &&
-            !kernel_is_collective(trace_text(trace, kernel->event.name)))
+            !kernel_communicates(trace_text(trace, kernel->event.name)))
             spend(rank, ACTIVITY_KERNELS, 0, time);
     array_each (row, &trace->schedule)
         if ((time = time_in_window(work, &row->event, &rank)) &&
@@ -167,17 +182,18 @@ void digests_add(struct rank_digests *digests, const struct view *view, size_t p
     const struct trace *trace = view->trace;
     auto_free uint32_t *members = xcalloc(trace->processes.count, sizeof *members);
     auto_free uint32_t *leaders = xcalloc(trace->processes.count, sizeof *leaders);
-    struct digesting work = {digests, view, digests->ranks.count, members, leaders};
+    struct view steady = view_steady(view);
+    struct digesting work = {digests, view, view_window(&steady), digests->ranks.count, members, leaders};
     struct collectives *collectives = collectives_find(view);
     find_members(&work, collectives, part, is_one_of_many);
     for (size_t place = 0; work.first + place < digests->ranks.count; place++) {
         struct rank_digest *rank = &digests->ranks.items[work.first + place];
         const struct process_row *leader = &trace->processes.items[leaders[place]];
         rank->pid = leader->pid;
-        rank->exit = explain_ending(trace, leader);
+        rank->ending = explain_ending(trace, leader);
         rank->collectives = collectives[leaders[place]];
         collectives[leaders[place]] = (struct collectives){0};
-        measure_collectives(rank, view);
+        measure_collectives(rank, &work);
     }
     collectives_free(collectives, trace->processes.count);
     if (digests->ranks.count > work.first) {
@@ -186,24 +202,12 @@ void digests_add(struct rank_digests *digests, const struct view *view, size_t p
     }
 }
 
-static int compare_ranks(const void *left, const void *right)
-{
-    const struct rank_digest *a = left, *b = right;
-    return COMPARE(!a->rank.launcher, !b->rank.launcher) ?: COMPARE(a->rank.number, b->rank.number)
-           ?: COMPARE(a->part, b->part) ?: COMPARE(a->pid, b->pid);
-}
-
-void digests_sort(struct rank_digests *digests)
-{
-    array_sort(&digests->ranks, compare_ranks);
-}
-
 void digests_free(struct rank_digests *digests)
 {
     array_each (rank, &digests->ranks) {
         array_free(&rank->collectives.list);
         map_free(&rank->spent);
-        free(rank->exit);
+        free(rank->ending);
     }
     array_free(&digests->ranks);
     intern_free(&digests->names);

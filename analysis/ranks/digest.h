@@ -4,6 +4,7 @@
 
 #include "analysis/ranks/collectives.h"
 #include "analysis/ranks/run.h"
+#include "analysis/spans.h"
 #include "base/rank.h"
 
 /* What a rank may have been doing while the others waited, in the order in which each is suspected. */
@@ -20,16 +21,22 @@ struct rank_digest {
     struct rank rank; /* without a launcher where the environment named no rank */
     size_t part;      /* of the run */
     uint32_t pid;     /* of the process that communicates, or else the first */
-    char *exit;
+    char *ending;
     int64_t cpu, gpu; /* negative when not measured */
 
     /* Times count from the start of its own report. */
     struct collectives collectives;
     int64_t shown_collectives, communication;
-    /* The window runs from the end of the first collective shown, which absorbs the skew of starting up, to
-     * the end of the last. `waiting` is the part of it with a collective under way. */
-    int64_t window_start, window_end, waiting;
+    /* Where there are steps, only the steady ones are judged. The window runs from the end of the first
+     * collective there, which absorbs the skew of starting up, to the end of the last. `waiting` is the part
+     * of it with a collective under way. */
+    int64_t judged_collectives, waiting;
+    struct span window;
     struct map spent; /* time within the window, by map_pair(activity, name in `names`) */
+
+    /* From ranks_compare: the time over which it was compared, or 0; and how much less of that it waited than
+     * the others, or -1. */
+    int64_t judged, late;
 };
 
 struct rank_digests {
@@ -37,11 +44,10 @@ struct rank_digests {
     struct intern names;
 };
 
-/* Adds the ranks of a view of one report, loaded without a shift. Where no launcher named any, each process
- * that communicates counts as one; failing that, the whole report does if `is_one_of_many`. */
+/* Adds the ranks of a view: of the report `part`, loaded without a shift, or of a whole run. Where no
+ * launcher named any, each process that communicates counts as one; failing that, each report does, if there
+ * are several. */
 void digests_add(struct rank_digests *digests, const struct view *view, size_t part, bool is_one_of_many);
-/* By number, and those without one last. */
-void digests_sort(struct rank_digests *digests);
 void digests_free(struct rank_digests *digests);
 
 /* clocks.c: corrects each other machine's clock as far as the collectives allow, and sets the shifts again.

@@ -1,6 +1,7 @@
 #include "analysis/ranks/run.h"
 
 #include "analysis/load.h"
+#include "analysis/ranks/members.h"
 #include "base/memory.h"
 #include "report/reader.h"
 
@@ -118,5 +119,63 @@ struct trace *run_load_part(const struct run_part *part, struct error *error)
         return NULL;
     }
     trace_finish(trace);
+    return trace;
+}
+
+size_t run_part_of(const struct run *run, uint32_t process)
+{
+    size_t part = run->parts.count - 1;
+    while (part && run->parts.items[part].first_process > process)
+        part--;
+    return part;
+}
+
+/* Counters of a whole container have no process to tell them apart by. */
+static void name_counters(struct trace *trace, size_t first, const char *report)
+{
+    struct map names = {0};
+    for (size_t i = first; i < trace->counters.count; i++) {
+        struct event *event = &trace->counters.items[i].event;
+        if (event->thread)
+            continue;
+        struct map_entry *renamed = map_at(&names, event->name);
+        if (!renamed->value) {
+            auto_free char *name =
+                text_format("%s (%s)", trace_text(trace, event->name), text_basename(report));
+            renamed->value = intern_text(&trace->strings, name);
+        }
+        event->name = renamed->value;
+    }
+    map_free(&names);
+}
+
+static void name_processes(struct trace *trace, const struct run *run)
+{
+    auto_free struct rank *ranks = ranks_of_processes(trace);
+    bool has_hosts = run_has_many_machines(run);
+    for (size_t id = 1; id < trace->processes.count; id++) {
+        auto_free char *name =
+            rank_label(ranks[id], has_hosts ? run->parts.items[run_part_of(run, id)].host : NULL,
+                       trace_text(trace, trace->processes.items[id].command));
+        trace->processes.items[id].command = intern_text(&trace->strings, name);
+    }
+}
+
+struct trace *run_load_whole(struct run *run, struct error *error)
+{
+    struct trace *trace = trace_new();
+    array_each (part, &run->parts) {
+        size_t counters = trace->counters.count;
+        part->first_process = trace->processes.count;
+        if (trace_append(trace, part->path, part->shift, error) < 0) {
+            trace_free(trace);
+            return NULL;
+        }
+        if (part != run->parts.items)
+            name_counters(trace, counters, part->path);
+    }
+    trace->run = run->parts.count > 1 ? run : NULL;
+    trace_finish(trace);
+    name_processes(trace, run);
     return trace;
 }

@@ -18,7 +18,8 @@ struct run_part {
     int64_t correction; /* added to that clock */
     int64_t shift;      /* from the start of the run to its own */
     enum clock_basis basis;
-    int64_t uncertainty; /* either way; means nothing with CLOCK_WALL */
+    int64_t uncertainty;    /* either way; means nothing with CLOCK_WALL */
+    uint32_t first_process; /* in the trace of run_load_whole */
 };
 
 struct run {
@@ -37,3 +38,8 @@ void run_set_shifts(struct run *run);
 
 /* One report, with its times counted from the start of the run. */
 struct trace *run_load_part(const struct run_part *part, struct error *error);
+/* All reports as one trace, which the run must outlast. Each process's command is led by its rank and host.
+ */
+struct trace *run_load_whole(struct run *run, struct error *error);
+/* Which report of such a trace a process is from. */
+size_t run_part_of(const struct run *run, uint32_t process);

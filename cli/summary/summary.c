@@ -52,12 +52,35 @@ void summary_print_findings(const struct summary *summary)
     array_free(&others);
 }
 
+size_t summary_width(FILE *out)
+{
+    return earlier((int64_t)terminal_width(out), WIDEST);
+}
+
+char *summary_gaps_text(const struct view *view)
+{
+    char *text = NULL;
+    size_t length;
+    struct summary summary = {
+        .out = open_memstream(&text, &length), .width = summary_width(stdout), .view = view};
+    if (!summary.out)
+        return xstrdup("");
+    summary_print_gaps(&summary);
+    fclose(summary.out);
+    return text;
+}
+
 void summary_print(FILE *out, const struct view *view)
 {
-    struct summary summary = {
-        .out = out, .width = earlier((int64_t)terminal_width(out), WIDEST), .view = view};
+    struct summary summary = {.out = out, .width = summary_width(out), .view = view};
     findings_find(&summary.findings, view);
     summary_print_overview(&summary);
+    struct rank_digests digests = {0};
+    digests_add(&digests, view, 0, false);
+    ranks_compare(&digests);
+    summary_print_ranks(&summary, &digests, NULL);
+    summary_print_rank_table(&summary, &digests, NULL);
+    digests_free(&digests);
     summary_print_findings(&summary);
     summary_print_tops(&summary);
     summary_print_gaps(&summary);

@@ -56,8 +56,10 @@ static void build_tops(const struct summary *summary, struct table *shown)
             continue;
         /* Over a whole run, the hottest line is too often 'import torch'. */
         bool in_steps = top == LINES && summary->findings.steps.count;
-        struct table all =
-            table_build(table_kind_find(tops[top].table), in_steps ? &summary->findings.view : summary->view);
+        struct table all = summary->table_of
+                               ? summary->table_of(summary->tables, tops[top].table)
+                               : table_build(table_kind_find(tops[top].table),
+                                             in_steps ? &summary->findings.view : summary->view);
         for (size_t row = 0; row < table_height(&all); row++) {
             struct table *to = &shown[top == OPS && is_users_scope(&all, row) ? RANGES : top];
             if (to == &shown[RANGES] || table_height(to) < MOST_ROWS)

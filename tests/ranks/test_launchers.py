@@ -1,0 +1,73 @@
+"""Real torchrun and mpirun. Both listen on every interface, so they get a network of their own."""
+
+import functools
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.product import BUILD, Report, conda_env
+
+GLOO_JOB = Path(__file__).with_name("gloo_job.py")
+ALONE = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+
+
+@functools.lru_cache(maxsize=None)
+def refusal():
+    return subprocess.run([*ALONE, "true"], capture_output=True, text=True).stderr
+
+
+@pytest.fixture(autouse=True)
+def own_network():
+    if refusal():
+        pytest.skip(f"no network namespace can be made here: {refusal()}")
+
+
+def torchrun(*arguments):
+    torch = conda_env("torch")
+    return [torch / "bin/torchrun", "--master-addr=127.0.0.1", "--nproc-per-node=2", *arguments]
+
+
+def mpirun(*arguments):
+    options = "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,sm -n 2"
+    return [conda_env("mpi") / "bin/mpirun", *options.split(), *arguments]
+
+
+def ranks_of(run):
+    return [(row["rank"], row["world_size"], row["launcher"], row["backend"]) for row in run.table("ranks")]
+
+
+def stragglers(run):
+    return [row for row in run.table("findings") if row["id"] == "straggler"]
+
+
+def test_one_cprof_around_torchrun(cprof):
+    run = cprof.profile(*torchrun(GLOO_JOB, 1), under=ALONE, env={"GLOO_SOCKET_IFNAME": "lo"})
+    assert ranks_of(run) == [(0, 2, "torchrun", "gloo"), (1, 2, "torchrun", "gloo")]
+    assert [row["collectives"] for row in run.table("ranks")] == [15, 15]
+    (found,) = stragglers(run)
+    assert found["evidence"].startswith("rank 1 ") and found["where"].endswith("in load_batch")
+    assert "the straggler is rank 1" in run.summary
+
+
+def test_one_cprof_for_each_rank_of_a_balanced_job(cprof):
+    python = conda_env("torch") / "bin/python"
+    launch = torchrun("--no-python")
+    job = ["profile", "-o", "logs/rank%r", python, GLOO_JOB, "none"]
+    cprof.run(*job, under=[*ALONE, *launch], env={"GLOO_SOCKET_IFNAME": "lo"})
+    run = Report(cprof, "logs")
+    assert ranks_of(run) == [(0, 2, "torchrun", "gloo"), (1, 2, "torchrun", "gloo")]
+    assert run.by_name("ops")["gloo:all_reduce"]["count"] == 30
+    assert stragglers(run) == []
+
+
+@pytest.mark.parametrize("cprofs", ["one around mpirun", "one for each rank"])
+def test_mpirun(cprof, cprofs):
+    job = [BUILD / "tests/mpi_job", 1]
+    if cprofs == "one around mpirun":
+        cprof.run("profile", "-o", "logs/all", *mpirun(*job), under=ALONE)
+    else:
+        cprof.run("profile", "-o", "logs/rank%r", *job, under=[*ALONE, *mpirun()])
+    run = Report(cprof, "logs")
+    assert [row[:3] for row in ranks_of(run)] == [(0, 2, "mpi"), (1, 2, "mpi")]
+    (found,) = stragglers(run)
+    assert found["evidence"].startswith("rank 1 ")
