@@ -98,6 +98,11 @@ size_t gpu_spans_of(const struct trace *trace, const struct gpu_work *work, enum
     return spans_of(trace, work, gpu_launch_of(trace, work), table, spans);
 }
 
+uint32_t gpu_asking_thread(const struct trace *trace, const struct api_row *launch)
+{
+    return origins_of(trace)->launches.caller[launch - trace->api.items] ?: launch->event.thread;
+}
+
 struct gpu_origin gpu_origin_of(const struct trace *trace, const struct gpu_work *work)
 {
     const struct event *spans[GPU_MOST_SPANS];
@@ -107,8 +112,7 @@ struct gpu_origin gpu_origin_of(const struct trace *trace, const struct gpu_work
     if (spans_of(trace, work, origin.launch, TABLE_RANGES, spans))
         origin.range = (const void *)spans[0];
     if (origin.launch)
-        origin.thread = origins_of(trace)->launches.caller[origin.launch - trace->api.items]
-                            ?: origin.launch->event.thread;
+        origin.thread = gpu_asking_thread(trace, origin.launch);
     return origin;
 }
 

@@ -28,6 +28,9 @@ struct gpu_origin {
 struct gpu_origin gpu_origin_of(const struct trace *trace, const struct gpu_work *work);
 const struct api_row *gpu_launch_of(const struct trace *trace, const struct gpu_work *work);
 
+/* The launch's thread, or the one that waits in backward() for it. */
+uint32_t gpu_asking_thread(const struct trace *trace, const struct api_row *launch);
+
 enum {
     GPU_MOST_SPANS = 128,
 };

@@ -1,0 +1,141 @@
+/* Puts a page together, and describes the run in its first resource. */
+#include "analysis/page/flames.h"
+#include "analysis/page/parts.h"
+#include "base/clock.h"
+
+enum {
+    OPENING_STEPS = 3,
+    /* The fields about the cut are added after the description has been weighed. */
+    SLACK_BYTES = 4096,
+};
+
+static void add_span(cJSON *object, int64_t from, int64_t to)
+{
+    cJSON_AddNumberToObject(object, "from", from);
+    cJSON_AddNumberToObject(object, "to", to);
+}
+
+static void describe(cJSON *run, const struct trace *trace)
+{
+    cJSON *probes = cJSON_GetObjectItem(trace->manifest, "probes");
+    size_t events = 0;
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++)
+        events += trace_event_count(trace, table);
+    cJSON_AddStringToObject(run, "version", CPROF_VERSION);
+    cJSON_AddStringToObject(run, "command", json_text(trace->manifest, "command"));
+    cJSON_AddStringToObject(run, "host", json_text(cJSON_GetObjectItem(trace->manifest, "host"), "name"));
+    cJSON_AddNumberToObject(run, "startedAt",
+                            strtod(json_text(trace->manifest, "start_unix_ns"), NULL) / MILLISECOND);
+    cJSON_AddNumberToObject(run, "duration", trace->duration);
+    cJSON_AddBoolToObject(run, "complete", trace->complete);
+    cJSON_AddNumberToObject(run, "events", events);
+    cJSON *list = cJSON_AddArrayToObject(run, "probes");
+    for (const cJSON *probe = probes ? probes->child : NULL; probe; probe = probe->next) {
+        cJSON *object = json_push_object(list);
+        for (const char *const *field = (const char *[]){"id", "status", "evidence", "remedy", NULL}; *field;
+             field++)
+            cJSON_AddStringToObject(object, *field, json_text(probe, *field));
+    }
+    cJSON_AddNumberToObject(run, "warmUpSteps", trace->warm_up_steps);
+    cJSON *steps = cJSON_AddArrayToObject(run, "steps");
+    array_each (step, &trace->steps)
+        add_span(json_push_object(steps), step->start, step->end);
+}
+
+static void add_filters(cJSON *run, const struct view *view)
+{
+    cJSON *filters = cJSON_AddArrayToObject(run, "filters");
+    for (const struct filter *filter = view->filters; filter < view->filters + FILTER_COUNT; filter++) {
+        cJSON *object = json_push_object(filters);
+        cJSON_AddStringToObject(object, "id", filter->id);
+        cJSON_AddStringToObject(object, "hides", filter->hides);
+        cJSON_AddBoolToObject(object, "available", filter->available);
+        cJSON_AddBoolToObject(object, "default", filter->on_by_default);
+        cJSON_AddStringToObject(object, "reason", filter->reason);
+        cJSON_AddNumberToObject(object, "hidden", filter->hidden);
+    }
+    cJSON_AddNumberToObject(run, "filtersOn", view->filters_on);
+}
+
+/* The range that was asked for; or a few steps from the middle; or all the kernels; or the whole run. */
+static void add_opening(cJSON *run, const struct view *view)
+{
+    const struct trace *trace = view->trace;
+    int64_t from = INT64_MAX, to = 0;
+    if (view->from > -TIME_NEVER || view->to < TIME_NEVER) {
+        add_span(cJSON_AddObjectToObject(run, "opening"), view->from > 0 ? view->from : 0, view_end(view));
+        return;
+    }
+    if (trace->steps.count) {
+        size_t count = trace->steps.count < OPENING_STEPS ? trace->steps.count : OPENING_STEPS;
+        const struct step *first = &trace->steps.items[(trace->steps.count - count + 1) / 2];
+        from = first->start;
+        to = first[count - 1].end;
+    } else {
+        array_each (kernel, &trace->kernels) {
+            if (event_marks(&kernel->event))
+                continue;
+            from = kernel->event.start < from ? kernel->event.start : from;
+            to = event_end(&kernel->event) > to ? event_end(&kernel->event) : to;
+        }
+    }
+    int64_t margin = from < to ? (to - from) / 50 : 0;
+    add_span(cJSON_AddObjectToObject(run, "opening"), from < to ? from - margin : 0,
+             from < to ? to + margin : trace->duration);
+}
+
+static void add_cut(cJSON *run, const struct page *page)
+{
+    cJSON *cut = cJSON_AddObjectToObject(run, "cut");
+    cJSON_AddNumberToObject(cut, "resolution", page->resolution);
+    if (page->detail_from < page->detail_to)
+        add_span(cJSON_AddObjectToObject(cut, "detail"), page->detail_from, page->detail_to);
+}
+
+static void store_run(resource_list *resources, const cJSON *run)
+{
+    size_t last = resources_add_json(resources, cJSON_Duplicate(run, true));
+    free(resources->items->bytes);
+    *resources->items = resources->items[last];
+    resources->count--;
+    resources_deflate(resources);
+}
+
+void page_build(struct page *page, const struct view *view, size_t most_bytes)
+{
+    struct builder builder;
+    *page = (struct page){0};
+    array_push(&page->resources);
+    builder_open(&builder, view, &page->resources);
+
+    cJSON *run = cJSON_CreateObject(), *groups = cJSON_AddArrayToObject(run, "groups");
+    describe(run, view->trace);
+    add_filters(run, view);
+    add_opening(run, view);
+    page_add_tables(&builder, run);
+    flames_open(&builder);
+    page_add_captures(&builder, groups);
+    page_add_gpus(&builder, groups);
+    page_add_processes(&builder, groups);
+    page_add_counters(&builder, groups);
+    flames_finish(&builder, run);
+    builder_finish(&builder, run);
+    store_run(&page->resources, run);
+
+    size_t fixed = page_document_bytes() + SLACK_BYTES;
+    page_fit(page, &builder, view, most_bytes > fixed ? most_bytes - fixed : 0);
+    if (page->cut) {
+        add_cut(run, page);
+        store_run(&page->resources, run);
+    }
+    page->bytes = page_document_bytes();
+    array_each (resource, &page->resources)
+        page->bytes += page_resource_bytes(resource);
+    cJSON_Delete(run);
+    builder_free(&builder);
+}
+
+void page_free(struct page *page)
+{
+    resources_free(&page->resources);
+}

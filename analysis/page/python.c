@@ -1,0 +1,37 @@
+#include "analysis/page/python.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#define NEAR (25 * MILLISECOND)
+
+bool *python_own_frames(const struct trace *trace)
+{
+    bool *own = xcalloc(trace->frames.count, sizeof *own);
+    array_each (frame, &trace->frames)
+        own[frame->id] = frame->kind == FRAME_PYTHON && file_is_users(trace_text(trace, frame->file));
+    return own;
+}
+
+uint32_t python_stack_at(const struct host *host, uint32_t thread, int64_t time)
+{
+    const struct sample_row **samples = host->threads[thread].samples.items;
+    size_t low = 0, count = host->threads[thread].samples.count;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (samples[middle]->event.start <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct sample_row *nearest = NULL;
+    int64_t distance = NEAR;
+    for (size_t i = low ? low - 1 : 0; i <= low && i < count; i++) {
+        const struct sample_row *sample = samples[i];
+        if (sample->state == STATE_RUNNING && llabs(sample->event.start - time) < distance) {
+            nearest = sample;
+            distance = llabs(sample->event.start - time);
+        }
+    }
+    return nearest ? nearest->stack : 0;
+}

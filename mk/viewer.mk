@@ -1,0 +1,29 @@
+# The page's script and styles: bundled here, and embedded in the CLI by analysis/page/html.c.
+
+NODE := PATH="$(CPROF_DEPS)/node/bin:$$PATH"
+NPX := cd viewer && $(NODE) node_modules/.bin
+VIEWER_SOURCES := $(shell find viewer/src -type f) viewer/tsconfig.json
+VIEWER_BUNDLE := build/viewer/page.js build/viewer/page.css
+
+build/ready/npm: viewer/package-lock.json $(call conda,node)
+	@$(NODE) scripts/npm-env.sh && touch $@
+
+$(VIEWER_BUNDLE): build/viewer/page.%: $(VIEWER_SOURCES) build/ready/npm
+	@echo "bundle $@"
+	@$(NPX)/esbuild src/page.$(subst js,ts,$*) --bundle --minify --log-level=warning \
+		--target=chrome103,firefox113,safari16.4 --outfile=../$@
+
+$(foreach kind,host checked,$(call objects,$(kind),analysis/page/html.c)): $(VIEWER_BUNDLE)
+
+.PHONY: lint-viewer format-viewer
+lint: lint-viewer
+lint-viewer: build/ready/npm
+	@$(NPX)/tsc
+	@$(NPX)/eslint .
+	@$(NPX)/prettier --log-level=warn --check src eslint.config.js
+
+format: format-viewer
+format-viewer: build/ready/npm
+	@$(NPX)/prettier --log-level=warn --cache --cache-location=../build/cache/prettier --write src eslint.config.js
+
+test-build: $(call conda,browser)

@@ -1,0 +1,137 @@
+"""Drives the page in Debian's Chromium, as its reader would."""
+
+import contextlib
+import os
+import shutil
+import site
+
+from support.product import conda_env
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@contextlib.contextmanager
+def chromium():
+    environment = conda_env("browser")
+    site.addsitedir(str(next(environment.glob("lib/python3.*/site-packages"))))
+    from playwright.sync_api import sync_playwright
+
+    program = os.environ.get("CPROF_CHROMIUM") or shutil.which("chromium")
+    assert program, "install Chromium, or name it in CPROF_CHROMIUM"
+    # Playwright's driver is a Node program, and finds its Node on the PATH.
+    path = os.environ["PATH"]
+    os.environ["PATH"] = f"{environment}/bin:{path}"
+    with sync_playwright() as playwright:
+        os.environ["PATH"] = path
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield browser
+        browser.close()
+
+
+class Viewer:
+    """One open page. It notes every error, and every request for anything but itself."""
+
+    def __init__(self, browser, address, **options):
+        self.context = browser.new_context(**{"viewport": {"width": 1400, "height": 900}, **options})
+        self.page = self.context.new_page()
+        self.page.set_default_timeout(60_000)
+        self.problems = []
+        own = address.split("#")[0]
+        self.page.on(
+            "console", lambda message: message.type == "error" and self.problems.append(message.text)
+        )
+        self.page.on("pageerror", lambda error: self.problems.append(str(error)))
+        self.page.on("dialog", lambda dialog: (self.problems.append("a dialog"), dialog.dismiss()))
+        self.page.on("request", lambda sent: sent.url.startswith(own) or self.problems.append(sent.url))
+        self.page.goto(address, wait_until="commit")
+        self.settle()
+
+    def settle(self):
+        """Waits until the page has drawn all that it was asked to."""
+        self.page.evaluate(
+            """async () => {
+                const busy = () => !document.querySelector("main > *, [role=alert]") ||
+                    [...document.querySelectorAll("[aria-busy]")].some((part) => part.checkVisibility());
+                const deadline = performance.now() + 60000;
+                for (let calm = 0; calm < 2; calm = busy() ? 0 : calm + 1) {
+                    if (performance.now() > deadline) throw new Error("the page stays busy");
+                    await new Promise(requestAnimationFrame);
+                }
+            }"""
+        )
+
+    def click(self, selector):
+        self.page.locator(selector).first.dispatch_event("click")
+        self.settle()
+
+    def tab(self, title):
+        self.click(f"[role=tab]:text-is('{title}')")
+
+    def go(self, fragment):
+        self.page.evaluate(
+            "(text) => new Promise((done) => { onhashchange = done; location.hash = text + '&' + Math.random(); })",
+            fragment,
+        )
+        self.settle()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+            self.settle()
+
+    def toggle(self, name):
+        self.page.locator(f"input[type=checkbox][name={name}]").click()
+        self.settle()
+
+    def text(self, selector="main > :not([hidden])"):
+        return " ".join(self.page.locator(selector).first.inner_text().split())
+
+    def fragment(self):
+        """The state in the address, once the page has written it there."""
+        self.page.evaluate("new Promise((done) => setTimeout(done, 160))")
+        return dict(
+            part.split("=") for part in self.page.evaluate("location.hash.slice(1)").split("&") if "=" in part
+        )
+
+    def span(self, name="view"):
+        return tuple(int(end) for end in self.fragment()[name].split(":"))
+
+    def rows(self, table):
+        """The exact text of each cell of a table on the screen, by field."""
+        return self.page.evaluate(
+            """(name) => [...document.querySelectorAll(`main > :not([hidden]) [data-table="${name}"] tbody tr`)].map(
+                (row) => Object.fromEntries([...row.querySelectorAll("[data-field]")].map(
+                    (cell) => [cell.dataset.field, cell.title])))""",
+            table,
+        )
+
+    def titles(self):
+        return self.page.locator(".row .title > :first-child").all_inner_texts()
+
+    def row(self, title, nth=0):
+        return self.page.locator(f".row:has(.title > :first-child:text-is('{title}'))").nth(nth)
+
+    def point(self, title, share, nth=0, lane=0):
+        """On a track's lane, a share of the way across the timeline."""
+        box, canvas = self.row(title, nth).bounding_box(), self.page.locator(".lanes").first.bounding_box()
+        return canvas["x"] + share * canvas["width"], box["y"] + 11 + 18 * lane
+
+    def pick(self, *place, **options):
+        self.page.mouse.click(*self.point(*place, **options))
+        self.page.wait_for_selector(".details .body")
+        self.settle()
+        return self.text(".details")
+
+    def drag(self, start, end):
+        self.page.mouse.move(*start)
+        self.page.mouse.down()
+        self.page.mouse.move(*end, steps=2)
+        self.page.mouse.up()
+        self.settle()
+
+    def pixels(self, layer=0):
+        return self.page.locator(".lanes").nth(layer).evaluate("(canvas) => canvas.toDataURL()")
+
+    def close(self):
+        self.problems += self.page.locator("[role=alert]").all_inner_texts()
+        self.context.close()

@@ -1,0 +1,171 @@
+/** What analysis/page/ writes. Times are nanoseconds from the start of the run. */
+
+export type ResourceId = number;
+/** The one resource found without being told its number. */
+export const RUN_RESOURCE: ResourceId = 0;
+export const LEFT_OUT: ResourceId = -1;
+
+/** A bit for each filter, in the order of `Run.filters`. */
+export type FilterBits = number;
+
+export interface Span {
+  from: number;
+  to: number;
+}
+
+export interface Filter {
+  id: string;
+  hides: string;
+  available: boolean;
+  default: boolean;
+  reason: string;
+  hidden: number;
+}
+
+export type ColumnType =
+  "text" | "name" | "id" | "count" | "time" | "bytes" | "share" | "real" | "flag" | "json";
+
+export interface Column {
+  field: string;
+  /** Empty for a column that the terminal leaves out. */
+  heading: string;
+  type: ColumnType;
+}
+
+export interface TableKind {
+  name: string;
+  title: string;
+  columns: Column[];
+  /** Indexed by FilterBits. */
+  variants: ResourceId[];
+}
+
+export type Cell = string | number | boolean | null | object;
+
+export interface TableData {
+  rows: Record<string, Cell>[];
+  /** Before the longest tables were cut. */
+  height: number;
+  whyEmpty: string;
+}
+
+export type ChunkEntry = [
+  resource: ResourceId,
+  from: number,
+  to: number,
+  firstLink: number,
+  lastLink: number,
+];
+
+/** A lane with its events shorter than `resolution` merged. The first level has resolution 0. */
+export interface Level {
+  resolution: number;
+  chunks: ChunkEntry[];
+}
+
+/** Events that do not overlap, finest level first. */
+export interface Lane {
+  /** Its place in the resource `laneNames`. */
+  number: number;
+  levels: Level[];
+}
+
+export type TrackStyle = "blocks" | "thin" | "load" | "counter";
+
+export interface Track {
+  title: string;
+  style: TrackStyle;
+  lanes: Lane[];
+  /** How many lanes show until the reader asks for the rest. */
+  shown: number;
+  /** Why the track is empty or degraded. */
+  note?: string;
+  unit?: string;
+  peak?: number;
+  /** Cells that pick out its row of the table gpu-metrics. */
+  metric?: Record<string, Cell>;
+  meaning?: string;
+  source?: string;
+}
+
+export interface Group {
+  kind: "gpu" | "process" | "thread" | "counters";
+  title: string;
+  subtitle: string;
+  about?: string;
+  open: boolean;
+  /** The filters that hide the whole group. */
+  marks: FilterBits;
+  tracks: Track[];
+  groups: Group[];
+}
+
+export interface Probe {
+  id: string;
+  status: string;
+  evidence: string;
+  remedy: string;
+}
+
+export interface Run {
+  version: string;
+  command: string;
+  host: string;
+  startedAt: number;
+  duration: number;
+  complete: boolean;
+  events: number;
+  probes: Probe[];
+  filters: Filter[];
+  filtersOn: FilterBits;
+  tables: TableKind[];
+  steps: Span[];
+  warmUpSteps: number;
+  groups: Group[];
+  /** What the timeline opens on. */
+  opening: Span;
+  /** Present when the page could not hold every event. */
+  cut?: { resolution: number; detail?: Span };
+  names: ResourceId;
+  details: ResourceId;
+  laneNames: ResourceId;
+  flames: ResourceId;
+}
+
+/** As `enum item_kind` in analysis/page/item.h. */
+export enum Kind {
+  Kernel,
+  Copy,
+  Graph,
+  Call,
+  Operator,
+  Range,
+  Overhead,
+  OwnPython,
+  LibraryPython,
+  Native,
+  State,
+  Idle,
+  ProjectedRange,
+  ProjectedOperator,
+  Value,
+  Gap,
+}
+
+export const MERGED = 1;
+export const UNFINISHED = 2;
+export const MARK_SHIFT = 2;
+
+/** An event's facts, as label and text. */
+export type Detail = Record<string, string>;
+
+export type FlameMeasure = "cpu" | "wall" | "gpu";
+export type FlameFrame = [name: string, file: string, kind: Kind, marks: FilterBits];
+export type FlameSum = [stack: number, marks: FilterBits, time: number];
+
+export interface Flames {
+  frames: FlameFrame[];
+  /** Each stack's parent and frame. Stack 0 is the empty one. */
+  stacks: [parent: number, frame: number][];
+  measures: Record<FlameMeasure, { sums: FlameSum[]; whyEmpty: string }>;
+}

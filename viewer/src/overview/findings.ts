@@ -1,0 +1,44 @@
+/** What slowed the job, and what to try. */
+import { numberIn, type Row, type Table, textIn } from "../data/report";
+import { button, el } from "../dom";
+import type { Context } from "../shell/pane";
+import { rowLink } from "../tables/links";
+import { emptyText, formatShare, formatTime, sentence } from "../text/units";
+import { card, nothing } from "./card";
+
+function finding(context: Context, row: Row): HTMLElement {
+  const follow = rowLink(context, row);
+  const where = textIn(row, "where");
+  return el(
+    "li",
+    {},
+    el(
+      "div",
+      { class: "cost", title: "The most that curing it could save" },
+      el("b", {}, formatShare(numberIn(row, "share"))),
+      el("small", {}, `up to ${formatTime(numberIn(row, "cost_ns"))}`),
+    ),
+    el(
+      "div",
+      {},
+      el("h3", {}, sentence(textIn(row, "id")), where && el("code", {}, where)),
+      el("p", {}, emptyText(textIn(row, "evidence"))),
+      el("p", { class: "advice" }, el("b", {}, "Try: "), `${textIn(row, "advice")}.`),
+    ),
+    follow && button("Show in the timeline", follow),
+  );
+}
+
+export function findingsCard(context: Context, table: Table): HTMLElement {
+  const list = el(
+    "ol",
+    { class: "findings" },
+    table.rows.map((row) => finding(context, row)),
+  );
+  return card(
+    context,
+    "What to look at first",
+    table.name,
+    table.rows.length ? list : nothing(table.whyEmpty),
+  );
+}

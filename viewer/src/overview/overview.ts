@@ -1,0 +1,81 @@
+/** The overview tab: the answer first, then where the time went, then how it was measured. */
+import { colourOf, cssColour } from "../colours";
+import { Kind } from "../data/format";
+import { numberIn, type Table, textIn } from "../data/report";
+import { type Child, el } from "../dom";
+import { type Context, type Pane, rebuiltPane } from "../shell/pane";
+import { rowLink } from "../tables/links";
+import { tableView } from "../tables/table";
+import { shortKernelName, shortName } from "../text/names";
+import { bars, card } from "./card";
+import { collectedCard } from "./collected";
+import { figures } from "./figures";
+import { findingsCard } from "./findings";
+import { idleCard } from "./idle";
+import { stepsCard } from "./steps";
+
+const TOP_ROWS = 7;
+const TOPS = [
+  { table: "lines", title: "Your Python lines", label: "where", time: "cost_ns", kind: Kind.OwnPython },
+  { table: "kernels", title: "Kernels", label: "name", time: "total_ns", kind: Kind.Kernel },
+  {
+    table: "ops",
+    title: "Operators, by their own CPU time",
+    label: "name",
+    time: "self_ns",
+    kind: Kind.Operator,
+  },
+  { table: "ranges", title: "Ranges", label: "name", time: "total_ns", kind: Kind.Range },
+  { table: "api", title: "CUDA calls", label: "name", time: "total_ns", kind: Kind.Call },
+  {
+    table: "cpu",
+    title: "Functions, by their own CPU time",
+    label: "name",
+    time: "self_ns",
+    kind: Kind.Native,
+  },
+];
+
+function topCard(context: Context, table: Table, { title, label, time, kind }: (typeof TOPS)[number]): Child {
+  const list = table.rows.slice(0, TOP_ROWS).map((row) => ({
+    label: (kind === Kind.Kernel ? shortKernelName : shortName)(textIn(row, label)),
+    hint: textIn(row, label),
+    time: numberIn(row, time),
+    colour: cssColour(colourOf(kind, "")),
+    follow: rowLink(context, row),
+  }));
+  return list.length > 0 && card(context, title, table.name, bars(list));
+}
+
+export function overviewPane(context: Context): Pane {
+  return rebuiltPane("overview", [], async () => {
+    const load = (name: string): Promise<Table> => context.report.table(name, context.store.state.filters);
+    const [findings, steps, idle, devices, threads, ranks, decisions, losses, ...tops] = await Promise.all(
+      [
+        "findings",
+        "steps",
+        "gpu-idle",
+        "devices",
+        "threads",
+        "ranks",
+        "decisions",
+        "losses",
+        ...TOPS.map(({ table }) => table),
+      ].map(load),
+    );
+    const briefRanks = { ...ranks, columns: ranks.columns.filter(({ heading }) => heading) };
+    return [
+      figures(context, { steps, devices, threads }),
+      findingsCard(context, findings),
+      el(
+        "div",
+        { class: "grid" },
+        idleCard(context, idle, devices),
+        stepsCard(context, steps),
+        tops.map((table, index) => topCard(context, table, TOPS[index])),
+      ),
+      ranks.rows.length > 1 && card(context, "Ranks", "ranks", tableView(briefRanks)),
+      collectedCard(context, decisions, losses),
+    ];
+  });
+}

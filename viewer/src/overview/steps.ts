@@ -1,0 +1,96 @@
+/** A column for each step, split into GPU work, the wait for data and the rest. */
+import { cssColour } from "../colours";
+import { numberIn, type Row, type Table, textIn } from "../data/report";
+import { el, facts } from "../dom";
+import type { Context } from "../shell/pane";
+import { hideTooltip, showTooltip } from "../shell/tooltip";
+import { rowLink } from "../tables/links";
+import { causeOf } from "../text/causes";
+import { formatTime } from "../text/units";
+import { card, nothing } from "./card";
+
+const MOST_COLUMNS = 120;
+const PARTS = [
+  { field: "gpu_busy_ns", title: "GPU busy", colour: "var(--gpu)" },
+  { field: "data_wait_ns", title: "Waiting for data", colour: cssColour(causeOf("waiting-for-data").colour) },
+];
+
+function duration(step: Row): number {
+  return numberIn(step, "duration_ns");
+}
+
+/** Of too many steps, the slowest of each few neighbours. */
+function thinned(steps: Row[]): Row[] {
+  const size = Math.ceil(steps.length / MOST_COLUMNS);
+  return Array.from({ length: Math.ceil(steps.length / size) }, (_, index) =>
+    steps.slice(index * size, (index + 1) * size).reduce((a, b) => (duration(b) > duration(a) ? b : a)),
+  );
+}
+
+function column(context: Context, step: Row, tallest: number): HTMLElement {
+  const name = `Step ${textIn(step, "step")}${step["warm_up"] ? " (warm-up)" : ""}`;
+  const shown = Math.min(duration(step), tallest);
+  const figures = PARTS.map(({ field, title }): [string, string | false] => [
+    title,
+    step[field] !== null && formatTime(numberIn(step, field)),
+  ]);
+  return el(
+    "button",
+    {
+      type: "button",
+      class: `${step["warm_up"] ? "warm" : ""} ${duration(step) > tallest ? "cut" : ""}`,
+      style: `height:${(100 * shown) / tallest}%`,
+      "aria-label": `${name}, ${formatTime(duration(step))}`,
+      onclick: rowLink(context, step) ?? undefined,
+      onpointermove: (event: MouseEvent) =>
+        showTooltip(
+          event,
+          el("b", {}, name),
+          el("small", {}, textIn(step, "note")),
+          facts([["Lasted", formatTime(duration(step))], ...figures]),
+        ),
+      onpointerleave: hideTooltip,
+    },
+    PARTS.map(({ field, colour }) =>
+      el("i", { style: `height:${(100 * numberIn(step, field)) / shown}%;background:${colour}` }),
+    ),
+  );
+}
+
+export function stepsCard(context: Context, table: Table): HTMLElement {
+  if (!table.rows.length) return card(context, "Steps", table.name, nothing(table.whyEmpty));
+  const steps = thinned(table.rows);
+  // A warm-up step can last a hundred times the others, and would flatten them.
+  const steady = steps.filter((step) => !step["warm_up"]);
+  const tallest = Math.max(1, ...(steady.length ? steady : steps).map(duration)) * 1.15;
+  const slowest = table.rows.find((step) => step["slowest"]);
+  const parts = PARTS.filter(({ field }) => steps.some((step) => numberIn(step, field)));
+  const legend = [...parts, { title: parts.length ? "Other" : "Duration", colour: "var(--rest)" }].map(
+    ({ title, colour }) => el("span", { style: `--swatch:${colour}` }, title),
+  );
+  return card(
+    context,
+    "Steps",
+    table.name,
+    el(
+      "div",
+      { class: "steps", "data-top": formatTime(tallest) },
+      steps.map((step) => column(context, step, tallest)),
+    ),
+    el(
+      "small",
+      { class: "legend" },
+      legend,
+      steps.length < table.rows.length
+        ? "Each column is the slowest of its neighbours."
+        : steady.length < steps.length && "Faded: warm-up.",
+    ),
+    slowest &&
+      el(
+        "p",
+        {},
+        `Slowest: step ${textIn(slowest, "step")}, ${formatTime(duration(slowest))}`,
+        textIn(slowest, "note") && el("small", {}, ` ${textIn(slowest, "note")}`),
+      ),
+  );
+}

@@ -1,0 +1,60 @@
+/** Says what an item is, briefly for the tooltip and in full for the details pane. */
+import type { Item } from "../data/chunk";
+import { type Detail, Kind, MERGED, UNFINISHED } from "../data/format";
+import type { Found } from "../data/queries";
+import { type Child, el, facts } from "../dom";
+import { shortOperatorName } from "../text/names";
+import {
+  counted,
+  formatBytes,
+  formatCount,
+  formatMoment,
+  formatShare,
+  formatTime,
+  formatValue,
+} from "../text/units";
+import { KIND_TITLES, type Labels } from "./labels";
+
+export function itemTitle({ place, item }: Found, labels: Labels): string {
+  if (place.track.style === "load") return "GPU busy";
+  if (item.kind === Kind.Value) return `${place.track.title}: ${formatValue(item.value, place.track.unit)}`;
+  const name = labels.text(item.kind, item.name);
+  return item.flags & MERGED ? `${counted(item.count, "short event")}, such as ${name}` : name;
+}
+
+function detailText(label: string, text: string, item: Item): string {
+  if (label !== "Bytes") return label === "Operator" ? shortOperatorName(text) : text;
+  const rate =
+    item.to > item.from ? `, at ${formatBytes((Number(text) * 1e9) / (item.to - item.from))}/s` : "";
+  return `${formatCount(Number(text))} (${formatBytes(Number(text))}${rate})`;
+}
+
+export function itemFacts({ place, item }: Found, detail: Detail, labels: Labels): [string, Child][] {
+  const duration = item.to - item.from;
+  const merged = (item.flags & MERGED) !== 0;
+  const unfinished = item.flags & UNFINISHED ? " or more: its end was not seen" : "";
+  return [
+    [merged ? "Within" : "Duration", formatTime(duration) + unfinished],
+    ["Start", formatMoment(item.from, Math.max(1, Math.min(1e6, duration / 100)))],
+    [
+      item.kind === Kind.State ? "Share" : "Filled",
+      item.busy < 1 && item.kind !== Kind.Value && formatShare(item.busy),
+    ],
+    ["Highest", merged && place.track.style === "counter" && formatValue(item.peak, place.track.unit)],
+    ["Range", labels.text(Kind.Range, item.range)],
+    ...Object.entries(detail).map(([label, text]): [string, Child] => [label, detailText(label, text, item)]),
+  ];
+}
+
+export function whereabouts({ place, item }: Found): string {
+  const kind = item.kind === Kind.Value || item.flags & MERGED ? [] : [KIND_TITLES[item.kind]];
+  return [...kind, [...place.groups.map(({ title }) => title), place.track.title].join(" › ")].join(" · ");
+}
+
+export function tooltipFor(found: Found, detail: Detail, labels: Labels): Child {
+  return [
+    el("b", {}, itemTitle(found, labels)),
+    el("small", {}, whereabouts(found)),
+    facts(itemFacts(found, detail, labels)),
+  ];
+}

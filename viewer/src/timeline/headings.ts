@@ -1,0 +1,57 @@
+/** The rows' titles and notes, as elements that a keyboard and a screen reader can reach. */
+import type { Group, Track } from "../data/format";
+import { button, type Child, el, fill } from "../dom";
+import { capitalised, formatValue } from "../text/units";
+import type { Layout, Row } from "./rows";
+
+export interface HeadingActions {
+  toggle(part: Group | Track): void;
+  describe(track: Track): void;
+}
+
+function groupHeading(group: Group, layout: Layout, actions: HeadingActions): Child {
+  return button([el("b", {}, group.title), el("small", {}, group.subtitle)], () => actions.toggle(group), {
+    class: "title fold",
+    title: group.about ?? `${group.title} ${group.subtitle}`,
+    "aria-expanded": String(layout.isOpen(group)),
+  });
+}
+
+function trackHeading(track: Track, layout: Layout, actions: HeadingActions): Child {
+  const more = track.lanes.length - track.shown;
+  const expanded = layout.isExpanded(track);
+  const title =
+    track.style === "counter"
+      ? button(
+          [el("span", {}, track.title), el("small", {}, `up to ${formatValue(track.peak ?? 0, track.unit)}`)],
+          () => actions.describe(track),
+          { class: "title counter", title: `${track.title}: unit, meaning and source` },
+        )
+      : el(
+          "div",
+          { class: "title", title: track.meaning ?? track.title },
+          el("span", {}, track.title),
+          more > 0 &&
+            button(expanded ? "less" : `+${more}`, () => actions.toggle(track), {
+              class: "more",
+              title: expanded ? "Show fewer levels" : `Show ${more} more levels`,
+              "aria-expanded": String(expanded),
+            }),
+        );
+  return [title, track.note && el("p", { class: "note", title: track.note }, capitalised(track.note))];
+}
+
+export function showHeadings(parent: HTMLElement, layout: Layout, actions: HeadingActions): void {
+  const focused = [...parent.children].findIndex((row) => row.contains(document.activeElement));
+  const heading = ({ group, track, depth, height }: Row): HTMLElement =>
+    el(
+      "div",
+      {
+        class: track ? "row track" : `row group ${group.kind}`,
+        style: `height:${height}px;--depth:${depth}`,
+      },
+      track ? trackHeading(track, layout, actions) : groupHeading(group, layout, actions),
+    );
+  fill(parent, layout.rows.map(heading));
+  parent.children.item(focused)?.querySelector("button")?.focus({ preventScroll: true });
+}

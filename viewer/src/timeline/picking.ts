@@ -1,0 +1,51 @@
+/** Finds the items at and beside a point of the timeline. */
+import { firstReaching, isHidden, itemAt } from "../data/chunk";
+import { type FilterBits, LEFT_OUT } from "../data/format";
+import { drawableChunks, loadChunk } from "../data/lanes";
+import type { Found } from "../data/queries";
+import type { Place } from "../data/report";
+import type { Scale } from "./scale";
+
+/** Of what is drawn, the item nearest to `time` and no more than `reach` pixels from it. */
+export function pick(
+  place: Place,
+  time: number,
+  reach: number,
+  scale: Scale,
+  filters: FilterBits,
+): Found | null {
+  let nearest = reach * scale.timePerPixel;
+  let found: Found | null = null;
+  for (const chunk of drawableChunks(place.lane, scale.span, scale.timePerPixel).chunks)
+    for (
+      let i = firstReaching(chunk, time - nearest);
+      i < chunk.length && chunk.start[i] <= time + nearest;
+      i++
+    ) {
+      const distance = Math.max(0, chunk.start[i] - time, time - chunk.end[i]);
+      if (distance > nearest || isHidden(chunk, i, filters)) continue;
+      nearest = distance;
+      found = { place, item: itemAt(chunk, i) };
+    }
+  return found;
+}
+
+/** The next single event of a lane that starts after `time`, or before it when `direction` is -1. */
+export async function beside(
+  place: Place,
+  time: number,
+  direction: 1 | -1,
+  filters: FilterBits,
+): Promise<Found | null> {
+  const entries = place.lane.levels[0].chunks.filter(([, from, to]) =>
+    direction > 0 ? to > time : from < time,
+  );
+  for (const [id] of direction > 0 ? entries : entries.reverse()) {
+    if (id === LEFT_OUT) break;
+    const chunk = await loadChunk(id);
+    for (let i = direction > 0 ? 0 : chunk.length - 1; i >= 0 && i < chunk.length; i += direction)
+      if ((chunk.start[i] - time) * direction > 0 && !isHidden(chunk, i, filters))
+        return { place, item: itemAt(chunk, i) };
+  }
+  return null;
+}

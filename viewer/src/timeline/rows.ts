@@ -1,0 +1,105 @@
+/** Which rows the timeline has, and where they are. */
+import type { FilterBits, Group, Lane, Track, TrackStyle } from "../data/format";
+import type { Place } from "../data/report";
+
+const GROUP_HEIGHT = 26;
+const NOTE_HEIGHT = 22;
+const TRACK_PADDING = 3;
+const LANE_HEIGHTS: Record<TrackStyle, number> = { blocks: 18, thin: 12, load: 24, counter: 38 };
+
+/** A lane where it is drawn. */
+export interface Band extends Place {
+  top: number;
+  height: number;
+}
+
+export interface Row {
+  group: Group;
+  /** Absent from a group's own heading. */
+  track?: Track;
+  depth: number;
+  top: number;
+  height: number;
+}
+
+export class Layout {
+  rows: Row[] = [];
+  bands: Band[] = [];
+  height = 0;
+  private readonly toggled = new Set<Group | Track>();
+
+  constructor(private readonly groups: Group[]) {}
+
+  isOpen(group: Group): boolean {
+    return group.open !== this.toggled.has(group);
+  }
+
+  isExpanded(track: Track): boolean {
+    return this.toggled.has(track);
+  }
+
+  toggle(part: Group | Track): void {
+    if (!this.toggled.delete(part)) this.toggled.add(part);
+  }
+
+  /** Opens whatever holds a lane. */
+  uncover({ groups, track, lane }: Place): void {
+    for (const group of groups) if (!this.isOpen(group)) this.toggle(group);
+    if (track.lanes.indexOf(lane) >= track.shown) this.toggled.add(track);
+  }
+
+  bandOf(lane: Lane): Band | undefined {
+    return this.bands.find((band) => band.lane === lane);
+  }
+
+  bandAt(y: number): Band | undefined {
+    return this.bands.find(({ top, height }) => top <= y && y <= top + height);
+  }
+
+  arrange(filters: FilterBits): void {
+    this.rows = [];
+    this.bands = [];
+    this.height = 0;
+    for (const group of this.groups) this.addGroup([group], filters);
+  }
+
+  private addRow(groups: Group[], height: number, track?: Track): void {
+    this.rows.push({
+      group: groups[groups.length - 1],
+      track,
+      depth: groups.length - 1,
+      top: this.height,
+      height,
+    });
+    this.height += height;
+  }
+
+  private addGroup(groups: Group[], filters: FilterBits): void {
+    const group = groups[groups.length - 1];
+    if (group.marks & filters) return;
+    if (!this.isOpen(group)) {
+      // A closed group still shows when it was at work.
+      const track = [group, ...group.groups]
+        .flatMap(({ tracks }) => tracks)
+        .find(({ lanes }) => lanes.length);
+      if (track && track.style !== "counter")
+        this.bands.push({ groups, track, lane: track.lanes[0], top: this.height + 7, height: 12 });
+      this.addRow(groups, GROUP_HEIGHT);
+      return;
+    }
+    this.addRow(groups, GROUP_HEIGHT);
+    for (const track of group.tracks) this.addTrack(groups, track);
+    for (const inner of group.groups) this.addGroup([...groups, inner], filters);
+  }
+
+  private addTrack(groups: Group[], track: Track): void {
+    const lanes = this.isExpanded(track) ? track.lanes : track.lanes.slice(0, track.shown);
+    const pitch = LANE_HEIGHTS[track.style];
+    const inset = track.style === "thin" ? 6 : TRACK_PADDING;
+    lanes.forEach((lane, index) =>
+      this.bands.push({ groups, track, lane, top: this.height + inset + index * pitch, height: pitch - 1 }),
+    );
+    const filled = lanes.length && lanes.length * pitch + 2 * inset;
+    this.addRow(groups, filled + (track.note ? NOTE_HEIGHT : 0), track);
+  }
+}
