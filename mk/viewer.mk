@@ -11,9 +11,9 @@ build/ready/npm: viewer/package-lock.json $(call conda,node)
 $(VIEWER_BUNDLE): build/viewer/page.%: $(VIEWER_SOURCES) build/ready/npm
 	@echo "bundle $@"
 	@$(NPX)/esbuild src/page.$(subst js,ts,$*) --bundle --minify --log-level=warning \
-		--target=chrome103,firefox113,safari16.4 --outfile=../$@
+		--target=chrome103,firefox113,safari16.4 --outfile="$(CURDIR)/$@"
 
-$(foreach kind,host checked,$(call objects,$(kind),analysis/page/html.c)): $(VIEWER_BUNDLE)
+$(foreach kind,host checked fuzzed,$(call objects,$(kind),analysis/page/html.c)): $(VIEWER_BUNDLE)
 
 .PHONY: lint-viewer format-viewer
 lint: lint-viewer
@@ -24,6 +24,6 @@ lint-viewer: build/ready/npm
 
 format: format-viewer
 format-viewer: build/ready/npm
-	@$(NPX)/prettier --log-level=warn --cache --cache-location=../build/cache/prettier --write src eslint.config.js
+	@$(NPX)/prettier --log-level=warn --write src eslint.config.js
 
 test-build: $(call conda,browser)

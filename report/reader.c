@@ -70,9 +70,9 @@ struct report_reader *report_open(const char *path, cJSON **manifest, struct err
     reader->archive = archive_read_new();
     archive_read_support_format_tar(reader->archive);
     archive_read_support_filter_gzip(reader->archive);
-    reader->fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
-    progress_begin("reading the report", fstat(reader->fd, &status) == 0 ? status.st_size : 0);
+    progress_begin("reading the report", stat(path, &status) == 0 ? status.st_size : 0);
+    reader->fd = open(path, O_RDONLY | O_CLOEXEC);
     *manifest = read_manifest(reader, path, error);
     if (*manifest)
         return reader;

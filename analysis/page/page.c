@@ -4,7 +4,7 @@
 #include "base/clock.h"
 
 enum {
-    OPENING_STEPS = 3,
+    OPENING_STEPS = 2,
     /* The fields about the cut are added after the description has been weighed. */
     SLACK_BYTES = 4096,
 };

@@ -9,7 +9,8 @@ bool *python_own_frames(const struct trace *trace)
 {
     bool *own = xcalloc(trace->frames.count, sizeof *own);
     array_each (frame, &trace->frames)
-        own[frame->id] = frame->kind == FRAME_PYTHON && file_is_users(trace_text(trace, frame->file));
+        own[frame->id] =
+            frame->kind == FRAME_PYTHON && file_author(trace_text(trace, frame->file)) >= AUTHOR_UNSURE;
     return own;
 }
 

@@ -63,7 +63,8 @@ static void add_python(struct builder *builder, struct sampled *thread, struct i
     /* A ring, so that of a very deep stack the outermost frames are kept. */
     uint32_t frames[DEEPEST];
     size_t count = 0;
-    for (; stack; stack = trace->stacks.items[stack].parent)
+    for (; stack && !frame_begins_child(trace, trace_frame_of(trace, stack));
+         stack = trace->stacks.items[stack].parent)
         if (trace_frame_of(trace, stack)->kind == FRAME_PYTHON)
             frames[count++ % DEEPEST] = trace->stacks.items[stack].frame;
     bool same_caller = true;

@@ -132,6 +132,12 @@ static cJSON *add_track(cJSON *group, struct track_look look)
 cJSON *track_finish(struct builder *builder, struct track *track, cJSON *group, struct track_look look)
 {
     cJSON *object = track->lanes.count ? add_track(group, look) : NULL;
+    uint8_t marks = UINT8_MAX;
+    array_each (lane, &track->lanes)
+        for (size_t i = 0; marks && i < lane->items.count; i++)
+            marks &= lane->items.items[i].marks;
+    if (object && marks)
+        cJSON_AddNumberToObject(object, "marks", marks);
     array_each (lane, &track->lanes)
         finish_lane(builder, json_push_object(cJSON_GetObjectItem(object, "lanes")), lane->items,
                     look.approximate);

@@ -18,6 +18,7 @@ const struct option_spec profile_options[] = {
     {"force", 'f', OPTION_SWITCH, AT(force), NULL, "overwrite an existing report"},
     {"force-overwrite", 0, OPTION_SWITCH, AT(force), NULL, "the same"},
     {"stats", 0, OPTION_SWITCH, AT(stats), NULL, "print the main tables after the summary"},
+    {"html", 0, OPTION_FLAG, AT(html), NULL, "also write NAME.html, as 'cprof view' would"},
     {"quiet", 'q', OPTION_FLAG, AT(quiet), NULL, "print no summary"},
     {"mode", 0, OPTION_LIST, AT(modes), "ID=MODE,...", "ask for a mode, or turn a collector off"},
     {"require", 0, OPTION_LIST, AT(requirements), "ID[=MODE],...", "do not start unless these can be had"},

@@ -6,6 +6,7 @@
 #include "cli/remote/remote.h"
 #include "cli/selection.h"
 #include "cli/summary.h"
+#include "cli/view.h"
 #include "probes/probes.h"
 #include "runtime/supervisor/program.h"
 
@@ -41,7 +42,7 @@ static void print_main_tables(FILE *out, const struct view *view)
     }
 }
 
-static void tell_results(const struct profile_settings *settings, const char *path)
+static void print_summary(const struct profile_settings *settings, const char *path)
 {
     struct view view;
     if (settings->quiet || selection_open(&(struct selection){0}, path, &view) != 0)
@@ -58,6 +59,13 @@ static void tell_results(const struct profile_settings *settings, const char *pa
     if (out && fclose(out) == 0)
         fwrite(text, 1, length, stderr);
     selection_close(&view);
+}
+
+static void tell_results(const struct profile_settings *settings, const char *path)
+{
+    print_summary(settings, path);
+    if (settings->html)
+        view_write_beside(path, settings->force, settings->quiet);
 }
 
 static int record(const struct profile_settings *settings, struct job *job)
@@ -107,7 +115,7 @@ static int record_over_ssh(const struct profile_settings *settings, char **comma
 {
     struct profile_settings there = *settings;
     there.output = there.ssh = NULL;
-    there.force = there.stats = false;
+    there.force = there.stats = there.html = false;
     word_list arguments = {0};
     command_write_options(profile_options, &there, &arguments);
     *array_push(&arguments) = xstrdup("--");

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import site
+import time
 
 from support.product import conda_env
 
@@ -69,8 +70,8 @@ class Viewer:
 
     def go(self, fragment):
         self.page.evaluate(
-            "(text) => new Promise((done) => { onhashchange = done; location.hash = text + '&' + Math.random(); })",
-            fragment,
+            "(text) => new Promise((done) => { onhashchange = done; location.hash = text; })",
+            f"{fragment}&{time.monotonic_ns()}",
         )
         self.settle()
 
@@ -99,10 +100,10 @@ class Viewer:
     def rows(self, table):
         """The exact text of each cell of a table on the screen, by field."""
         return self.page.evaluate(
-            """(name) => [...document.querySelectorAll(`main > :not([hidden]) [data-table="${name}"] tbody tr`)].map(
+            """(selector) => [...document.querySelectorAll(selector)].map(
                 (row) => Object.fromEntries([...row.querySelectorAll("[data-field]")].map(
                     (cell) => [cell.dataset.field, cell.title])))""",
-            table,
+            f"main > :not([hidden]) [data-table='{table}'] tbody tr",
         )
 
     def titles(self):

@@ -78,6 +78,8 @@ export interface Track {
   lanes: Lane[];
   /** How many lanes show until the reader asks for the rest. */
   shown: number;
+  /** The filters that hide every item. */
+  marks?: FilterBits;
   /** Why the track is empty or degraded. */
   note?: string;
   unit?: string;

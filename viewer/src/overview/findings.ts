@@ -8,7 +8,6 @@ import { card, nothing } from "./card";
 
 function finding(context: Context, row: Row): HTMLElement {
   const follow = rowLink(context, row);
-  const where = textIn(row, "where");
   return el(
     "li",
     {},
@@ -21,7 +20,7 @@ function finding(context: Context, row: Row): HTMLElement {
     el(
       "div",
       {},
-      el("h3", {}, sentence(textIn(row, "id")), where && el("code", {}, where)),
+      el("h3", {}, sentence(textIn(row, "id"))),
       el("p", {}, emptyText(textIn(row, "evidence"))),
       el("p", { class: "advice" }, el("b", {}, "Try: "), `${textIn(row, "advice")}.`),
     ),

@@ -89,8 +89,7 @@ export function stepsCard(context: Context, table: Table): HTMLElement {
       el(
         "p",
         {},
-        `Slowest: step ${textIn(slowest, "step")}, ${formatTime(duration(slowest))}`,
-        textIn(slowest, "note") && el("small", {}, ` ${textIn(slowest, "note")}`),
+        `Step ${textIn(slowest, "step")}, at ${formatTime(duration(slowest))}, was the ${textIn(slowest, "note")}.`,
       ),
   );
 }

@@ -5,7 +5,7 @@ import type { Labels } from "./labels";
 import type { Scale } from "./scale";
 
 /** Anything at all in a pixel shows this strongly; the rest of its opacity is the share that was busy. */
-const FAINTEST = 56;
+const FAINTEST = 72;
 const UNMATCHED = 0x9a948e;
 /** Blocks this wide end a pixel early, which tells neighbours apart. */
 const SEPARATED = 5;

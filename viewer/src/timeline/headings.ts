@@ -18,6 +18,7 @@ function groupHeading(group: Group, layout: Layout, actions: HeadingActions): Ch
 }
 
 function trackHeading(track: Track, layout: Layout, actions: HeadingActions): Child {
+  const note = (track.marks ?? 0) & layout.filters ? "the filters that are on hide every sample" : track.note;
   const more = track.lanes.length - track.shown;
   const expanded = layout.isExpanded(track);
   const title =
@@ -38,7 +39,7 @@ function trackHeading(track: Track, layout: Layout, actions: HeadingActions): Ch
               "aria-expanded": String(expanded),
             }),
         );
-  return [title, track.note && el("p", { class: "note", title: track.note }, capitalised(track.note))];
+  return [title, note && el("p", { class: "note", title: note }, capitalised(note))];
 }
 
 export function showHeadings(parent: HTMLElement, layout: Layout, actions: HeadingActions): void {

@@ -90,9 +90,9 @@ export class Painter {
     const top = band.track.peak || 1;
     context.fillStyle = scene.theme.gpu;
     if (band.track.style === "load") return fillArea(context, width, band.top, band.height, (x) => cover[x]);
-    context.globalAlpha = 0.25;
+    context.globalAlpha = 0.18;
     fillArea(context, width, band.top, band.height, (x) => peak[x] / top);
-    context.globalAlpha = 0.6;
+    context.globalAlpha = 0.42;
     fillArea(context, width, band.top, band.height, (x) => (cover[x] ? sum[x] / cover[x] / top : 0));
     context.globalAlpha = 1;
   }

@@ -26,6 +26,7 @@ export class Layout {
   rows: Row[] = [];
   bands: Band[] = [];
   height = 0;
+  filters: FilterBits = 0;
   private readonly toggled = new Set<Group | Track>();
 
   constructor(private readonly groups: Group[]) {}
@@ -59,6 +60,7 @@ export class Layout {
   arrange(filters: FilterBits): void {
     this.rows = [];
     this.bands = [];
+    this.filters = filters;
     this.height = 0;
     for (const group of this.groups) this.addGroup([group], filters);
   }
@@ -88,7 +90,9 @@ export class Layout {
       return;
     }
     this.addRow(groups, GROUP_HEIGHT);
-    for (const track of group.tracks) this.addTrack(groups, track);
+    // A counter stays even when all of it is hidden, and its heading says by what.
+    for (const track of group.tracks)
+      if (track.style === "counter" || !((track.marks ?? 0) & filters)) this.addTrack(groups, track);
     for (const inner of group.groups) this.addGroup([...groups, inner], filters);
   }
 
