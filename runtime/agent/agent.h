@@ -26,7 +26,10 @@ static inline int64_t agent_clock(clockid_t clock)
     return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
 }
 
+/* How far our monotonic clock is ahead of the supervisor's: not 0 only in another time namespace. */
+extern int64_t agent_clock_lead;
+
 static inline int64_t agent_now(void)
 {
-    return agent_clock(CLOCK_MONOTONIC);
+    return agent_clock(CLOCK_MONOTONIC) - agent_clock_lead;
 }

@@ -1,5 +1,7 @@
 #include "runtime/agent/pool.h"
 
+#include "runtime/wire/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -8,6 +10,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+int64_t agent_clock_lead;
 
 static struct {
     struct wire_header *header;
@@ -41,6 +45,7 @@ static bool path_leads_to_pool(void)
 
 static void take_identity(void)
 {
+    agent_clock_lead = wire_clock_offset() - pool.settings.clock_offset;
     pool.own_pid = getpid();
     pool.pid = linked_number("/proc/self", pool.own_pid);
     pool.image = atomic_fetch_add(&pool.header->last_image, 1) + 1;

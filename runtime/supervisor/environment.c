@@ -40,28 +40,34 @@ static void prepend(environment *variables, const char *name, const char *first)
     set(variables, name, value);
 }
 
-/* LD_PRELOAD splits at spaces and colons, and expands $ORIGIN and the like. */
-static char *preloadable(environment *variables, const char *agent)
+/* The loader splits its lists at colons and semicolons, and expands $ORIGIN and the like. A folder that it
+ * cannot spell we hold open, for as long as we live. */
+static char *loadable_agent(void)
 {
-    if (!strpbrk(agent, " :$"))
-        return xstrdup(agent);
+    auto_free char *agent = file_installed(AGENT_FILE);
+    if (!strpbrk(agent, ":;$"))
+        return steal(agent);
+    const char *name = text_basename(agent);
+    auto_free char *folder = xstrndup(agent, name - agent), *self = file_link_target("/proc/self");
+    return text_format("/proc/%s/fd/%d/%s", self ?: "self", open(folder, O_RDONLY | O_CLOEXEC), name);
+}
+
+/* LD_PRELOAD also splits at spaces, which LD_LIBRARY_PATH does not. */
+static const char *preloadable(environment *variables, const char *agent)
+{
+    if (!strchr(agent, ' '))
+        return agent;
     const char *name = text_basename(agent);
     auto_free char *folder = xstrndup(agent, name - agent - 1);
-    if (strpbrk(folder, ":;$")) {
-        /* Nor can LD_LIBRARY_PATH spell this folder, so we hold it open for as long as we live. */
-        auto_free char *self = file_link_target("/proc/self");
-        int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        return text_format("/proc/%s/fd/%d/%s", self ?: "self", fd, name);
-    }
     prepend(variables, "LD_LIBRARY_PATH", folder);
-    return xstrdup(name);
+    return name;
 }
 
 /* The agent goes last, so that the job's own preloads keep their precedence. */
 static void set_preload(environment *variables, const char *agent)
 {
     auto_free char *given = xstrdup(getenv("LD_PRELOAD") ?: "");
-    auto_free char *ours = agent ? preloadable(variables, agent) : NULL;
+    const char *ours = agent ? preloadable(variables, agent) : NULL;
     buffer list = {0};
     for (char *rest = given, *library; (library = strsep(&rest, " :"));)
         if (*library && !is_agent(library))
@@ -77,7 +83,7 @@ environment environment_for_job(const char *pool_address)
     environment variables = {0};
     for (char **variable = environ; *variable; variable++)
         *array_push(&variables) = xstrdup(*variable);
-    auto_free char *agent = pool_address ? file_installed(AGENT_FILE) : NULL;
+    auto_free char *agent = pool_address ? loadable_agent() : NULL;
     set(&variables, WIRE_VARIABLE, pool_address);
     set_preload(&variables, agent);
     if (!environment_rival(CUDA_INJECTION))

@@ -107,6 +107,6 @@ const struct obstacle *obstacle_of_process(uint32_t pid, const char *pool_addres
     const char *preload = variable_in(environment, length, "LD_PRELOAD=");
     if (address && !text_equal(address, pool_address))
         return &is_nested;
-    bool preloads = preload && (strstr(preload, text_basename(AGENT_FILE)) || strstr(preload, "/proc/"));
+    bool preloads = preload && strstr(preload, text_basename(AGENT_FILE));
     return address && preloads ? NULL : &lost_environment;
 }

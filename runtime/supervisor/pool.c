@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "runtime/wire/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -99,6 +100,7 @@ struct pool *pool_create(const struct wire_settings *settings, uint64_t nonce, b
     struct pool *pool = xcalloc(1, sizeof *pool);
     pool->fd = -1;
     pool->original.settings = *settings;
+    pool->original.settings.clock_offset = wire_clock_offset();
     pool->original.sample_stride = 1;
     pool->original.nonce = nonce;
     pool->name = text_format(WIRE_POOL_NAME "-%016" PRIx64, pool->original.nonce);

@@ -66,6 +66,7 @@ struct wire_settings {
     uint32_t capture_range;
     char captured_name[200]; /* of the NVTX range */
     uint32_t pauses_often;
+    int64_t clock_offset; /* the supervisor's wire_clock_offset */
     int64_t sample_period;
     struct wire_cuda_settings cuda;
     char cupti_paths[2048]; /* libraries to try after the job's own, separated by colons */

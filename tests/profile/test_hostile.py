@@ -104,3 +104,11 @@ def test_a_job_that_scribbles_on_the_pool(cprof, seed):
     assert "shared-memory" in [row["source"] for row in report.table("losses")]
     ranges = report.by_name("ranges")
     assert ranges["flood"]["count"] >= 100 and len(ranges) > 2000
+
+
+def test_a_job_whose_clock_jumps_a_day(cprof):
+    jump = ["unshare", "--time", "--monotonic=86400", "--fork"]
+    if subprocess.run([*jump, "true"], capture_output=True).returncode:
+        pytest.skip("this user cannot make a time namespace")
+    report = cprof.profile(*jump, ACT, "push:after", "rest:0.2", "pop")
+    assert 0.2e9 <= report.by_name("ranges", "--range=:60")["after"]["total_ns"] < 60e9

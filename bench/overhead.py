@@ -1,0 +1,151 @@
+"""What cprof costs a PyTorch job, beside the floor client, torch.profiler and, on a GPU, Proton.
+
+BENCH_PYTHON names the interpreter; give one whose PyTorch sees a GPU to measure there.
+"""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import time
+from typing import Any
+
+from harness import (
+    BUILD,
+    ROOT,
+    conda_python,
+    figure,
+    heading,
+    installed,
+    interleave,
+    ratio,
+    run,
+    scratch,
+    unmeasured,
+)
+
+JOB = ROOT / "bench/jobs/timed_steps.py"
+FLOOR = {"CUDA_INJECTION64_PATH": BUILD / "bench/libfloor.so"}
+TITLES = {
+    "tiny": "2,000 tiny operators",
+    "small": "small transformer",
+    "large": "large transformer",
+    "graph": "CUDA graphs",
+}
+OVER_FLOOR = {"tiny": 1.03, "small": 1.03, "large": 1.02}
+LIGHT_ON_GPU = {"tiny": 1.17, "small": 1.08}
+MIB = 1 << 20
+
+Result = Any
+
+
+@functools.lru_cache(maxsize=None)
+def python() -> object:
+    return os.environ.get("BENCH_PYTHON") or conda_python()
+
+
+def answers(code: str) -> bool:
+    return run(python(), "-c", f"try: {code}\nexcept ImportError: pass").stdout.strip() == "True"
+
+
+def peer(name: str, *workloads: str, steps: int = 30) -> Result:
+    env = {**(FLOOR if name == "floor" else {}), "STEPS": steps}
+    result = json.loads(run(python(), JOB, name, *workloads, env=env).stdout)
+    result["bytes"] = (scratch() / "trace.json").stat().st_size if name == "torch.profiler" else 0
+    return result
+
+
+def cprof(*flags: str, workloads: tuple[str, ...] = (), steps: int = 30) -> Result:
+    done = run(
+        installed(),
+        "profile",
+        "-f",
+        "-o",
+        "run",
+        *flags,
+        python(),
+        JOB,
+        "bare",
+        *workloads,
+        env={"STEPS": steps},
+    )
+    result = json.loads(done.stdout)
+    result["finishing"] = time.monotonic() - result["exit_time"]
+    result["bytes"] = (scratch() / "run.cprof").stat().st_size
+    return result
+
+
+def steps(runs: dict[str, list[Result]], on_gpu: bool) -> None:
+    for workload in runs["bare"][0]["median"]:
+        heading(f"{TITLES[workload]}, on the {'GPU' if on_gpu else 'CPU'}: median step")
+        times = {name: [each["median"][workload] for each in results] for name, results in runs.items()}
+        figure("bare", [1e3 * each for each in times["bare"]], "ms")
+        for name in list(runs)[1:]:
+            target = LIGHT_ON_GPU.get(workload) if on_gpu and name == "cprof --light" else None
+            ratio(f"{name} / bare", times[name], times["bare"], at_most=target)
+        ratio("cprof / floor", times["cprof"], times["floor"], at_most=OVER_FLOOR.get(workload))
+
+
+def afterwards(runs: dict[str, list[Result]]) -> None:
+    heading("The whole of that run")
+    for name in ("torch.profiler", "cprof"):
+        ours = name == "cprof"
+        added = [
+            (each["peak_bytes"] - bare["peak_bytes"]) / MIB for each, bare in zip(runs[name], runs["bare"])
+        ]
+        finishing = [each["finishing"] for each in runs[name]]
+        figure(
+            f"{name}: from the last step to the {'summary' if ours else 'file'}",
+            finishing,
+            "s",
+            at_most=0.5 if ours else None,
+        )
+        figure(
+            f"{name}: file", [each["bytes"] / MIB for each in runs[name]], "MiB", at_most=8 if ours else None
+        )
+        figure(f"{name}: memory added to the job", added, "MiB", at_most=64 if ours else None)
+
+
+def one_operator() -> None:
+    heading("One operator: the fastest of 300 steps of 2,000")
+    runs = interleave({
+        "bare": lambda: peer("bare", "tiny", steps=300),
+        "floor": lambda: peer("floor", "tiny", steps=300),
+        "cprof": lambda: cprof(workloads=("tiny",), steps=300),
+    }, rounds=5, warm_up=0)  # fmt: skip
+    each = {
+        name: [result["least"]["tiny"] / 2000 * 1e9 for result in results] for name, results in runs.items()
+    }
+    figure("floor - bare", [a - b for a, b in zip(each["floor"], each["bare"])], "ns")
+    figure("cprof - floor", [a - b for a, b in zip(each["cprof"], each["floor"])], "ns", at_most=50)
+
+
+def budget() -> None:
+    heading("--overhead 2% on 2,000 tiny operators: mean of 3,000 steps")
+    runs = interleave({
+        "bare": lambda: peer("bare", "tiny", steps=3000)["mean"]["tiny"],
+        "cprof": lambda: cprof("--overhead=2%", workloads=("tiny",), steps=3000)["mean"]["tiny"],
+    }, rounds=3, warm_up=0)  # fmt: skip
+    ratio("cprof --overhead 2% / bare", runs["cprof"], runs["bare"], at_most=1.02)
+
+
+def main() -> None:
+    on_gpu = answers("import torch; print(torch.cuda.is_available())")
+    peers = ["bare", "floor", "torch.profiler"]
+    if on_gpu and answers("import triton.profiler; print(True)"):
+        peers.append("proton")
+    contenders = {name: functools.partial(peer, name) for name in peers}
+    runs = interleave(
+        {**contenders, "cprof": cprof, "cprof --light": lambda: cprof("--light")}, rounds=5, warm_up=0
+    )
+    steps(runs, on_gpu)
+    afterwards(runs)
+    if not on_gpu:
+        unmeasured("all of the above on a GPU, and Proton", "this PyTorch sees no GPU")
+    one_operator()
+    budget()
+
+
+if __name__ == "__main__":
+    main()
