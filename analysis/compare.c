@@ -1,5 +1,6 @@
 #include "analysis/compare.h"
 
+#include "analysis/captured.h"
 #include "analysis/explain.h"
 #include "analysis/per_step.h"
 #include "analysis/steps.h"
@@ -48,7 +49,7 @@ struct change {
 static void open_side(struct side *side, const struct view *view, bool by_step)
 {
     struct steady_steps steady = steps_steady(view);
-    struct view held = view_held(view);
+    struct view held = view_captured(view);
     side->whole = (struct step){view_start(&held), view_end(&held)};
     side->steps = by_step ? steady.first : &side->whole;
     side->count = by_step ? steady.count : 1;

@@ -1,5 +1,6 @@
 #include "analysis/explain.h"
 
+#include "analysis/captured.h"
 #include "analysis/words.h"
 #include "base/memory.h"
 
@@ -72,6 +73,9 @@ static char *explain_hidden(const struct view *view, enum report_table first, en
             return xstrdup("the filters and the range hide all that was recorded; see --report filters");
     if (view->trace->folds && (view->from > 0 || view->to < view->trace->duration))
         return xstrdup("there is none in this range");
+    if (view->trace->captures.count && !view_captured_time(view))
+        return xstrdup(
+            "capture was never on: the job ended before --delay, --capture-range or 'cprof start' opened it");
     return NULL;
 }
 
@@ -113,6 +117,8 @@ static char *explain_nothing_launched(const struct trace *trace)
     const struct process_row *root = trace_root(trace);
     bool started = decided(trace, "cuda-trace", false) || trace->api.count || trace->devices.count;
     auto_free char *ending = explain_ending(trace, root);
+    if (started && !trace_is_wholly_captured(trace))
+        return xstrdup("the job started CUDA, and launched nothing in the part that was captured");
     if (root->signal)
         return text_format("the job died first: it %s before %s", ending,
                            started ? "CUPTI had handed over any GPU work" : "it started CUDA");

@@ -1,13 +1,14 @@
 /* A gap ends with a piece of work, and the thread that launched it is asked what it did during the gap. */
 #include "analysis/idle.h"
 
+#include "analysis/captured.h"
 #include "analysis/steps.h"
 #include "base/clock.h"
 #include "base/memory.h"
 
 const char *const idle_cause_names[IDLE_CAUSE_COUNT] = {
-    "waiting-for-data", "python-and-launch", "sync",    "communication", "compilation",
-    "cpu-throttling",   "another-process",   "startup", "shutdown",      "unknown",
+    "waiting-for-data", "python-and-launch", "sync",     "communication", "compilation", "cpu-throttling",
+    "another-process",  "startup",           "shutdown", "not-captured",  "unknown",
 };
 
 /* Work starts this soon after its launch on a GPU that nothing else holds. */
@@ -22,24 +23,28 @@ struct walk {
     void (*visit)(void *context, const struct idle_piece *piece);
     void *context;
     const struct gpu_use *gpu;
-    spans taken;
+    spans taken, uncaptured;
+    /* Without the wait that began the present gap, the thread would have had work queued until this time. */
+    int64_t drained_until;
     struct span life; /* outside it, the job is starting or stopping */
 };
 
 struct gap {
     uint32_t thread;
     struct span span;
-    int64_t submitted; /* when the launch of the work that ends it returned */
-    /* A wait for the GPU drained its queue. Without it the thread would have been this far ahead. */
-    const struct api_row *wait;
-    int64_t lead_lost;
+    int64_t submitted;          /* when the launch of the work that ends it returned */
+    const struct api_row *wait; /* for the GPU, which drained its queue */
     bool feeds_step;
 };
 
 static void emit(const struct walk *walk, struct span span, enum idle_cause cause, struct place place)
 {
     if (span.end > span.start)
-        walk->visit(walk->context, &(struct idle_piece){walk->gpu, span, cause, place});
+        walk->visit(walk->context,
+                    &(struct idle_piece){
+                        walk->gpu, span, cause, place,
+                        cause == IDLE_SYNC ? span.end - span.start
+                                           : later(0, earlier(span.end, walk->drained_until) - span.start)});
 }
 
 /* Whether a set holds at the start of a piece. Shortens the piece to where that changes. */
@@ -73,12 +78,11 @@ static struct place sampled_place(const struct walk *walk, uint32_t thread, stru
 }
 
 /* The thread was in nothing that has a cause of its own. */
-static int64_t explain_ordinary(const struct walk *walk, struct gap *gap, struct span piece)
+static int64_t explain_ordinary(const struct walk *walk, const struct gap *gap, struct span piece)
 {
     const struct host_thread *thread = &walk->host->threads[gap->thread];
-    if (gap->lead_lost > 0) {
-        piece.end = earlier(piece.end, piece.start + gap->lead_lost);
-        gap->lead_lost -= piece.end - piece.start;
+    if (piece.start < walk->drained_until) {
+        piece.end = earlier(piece.end, walk->drained_until);
         emit(walk, piece, IDLE_SYNC, wait_place(walk, &gap->wait->event));
         return piece.end;
     }
@@ -111,7 +115,7 @@ static int64_t explain_delay(const struct walk *walk, const struct gap *gap, str
 }
 
 /* Explains the beginning of a piece, and returns how far that went. */
-static int64_t explain_next(const struct walk *walk, struct gap *gap, struct span piece)
+static int64_t explain_next(const struct walk *walk, const struct gap *gap, struct span piece)
 {
     static const enum idle_cause causes[DOING_COUNT] = {
         [DOING_WAIT_FOR_GPU] = IDLE_SYNC,
@@ -121,6 +125,10 @@ static int64_t explain_next(const struct walk *walk, struct gap *gap, struct spa
         [DOING_COMPILATION] = IDLE_COMPILATION,
     };
     const struct host_thread *thread = &walk->host->threads[gap->thread];
+    if (holds(&walk->uncaptured, &piece, NULL)) {
+        emit(walk, piece, IDLE_NOT_CAPTURED, (struct place){0});
+        return piece.end;
+    }
     if (gap->span.end - later(gap->submitted, gap->span.start) > LAUNCH_LATENCY) {
         if (piece.start >= gap->submitted)
             return explain_delay(walk, gap, piece);
@@ -155,18 +163,12 @@ static bool feeds_step(const struct trace *trace, const struct gpu_work *work, s
     if (gap.end - gap.start <= SHORT_PAUSE || !trace->copies.count || copy < trace->copies.items ||
         copy > array_last(&trace->copies) || copy->direction != HOST_TO_DEVICE)
         return false;
-    size_t low = 0, high = trace->steps.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (trace->steps.items[middle].start <= gap.end)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && trace->steps.items[low - 1].start >= gap.start - SHORT_PAUSE;
+    size_t step = steps_search(trace->steps.items, trace->steps.count, gap.end);
+    return step < trace->steps.count && trace->steps.items[step].start >= gap.start - SHORT_PAUSE &&
+           trace->steps.items[step].start <= gap.end;
 }
 
-static void explain_gap(const struct walk *walk, struct span span, const struct gpu_work *before,
+static void explain_gap(struct walk *walk, struct span span, const struct gpu_work *before,
                         const struct gpu_work *after)
 {
     const struct trace *trace = walk->trace;
@@ -178,7 +180,8 @@ static void explain_gap(const struct walk *walk, struct span span, const struct 
     gap.submitted = after && launch ? event_end(&launch->event) : TIME_NEVER;
     gap.feeds_step = after && feeds_step(trace, after, span);
     gap.wait = before && gap.submitted > span.start ? host_wait_at(walk->host, gap.thread, span.start) : NULL;
-    gap.lead_lost = gap.wait ? span.start - gap.wait->event.start : 0;
+    walk->drained_until =
+        gap.wait ? event_end(&gap.wait->event) + span.start - gap.wait->event.start : -TIME_NEVER;
     while (span.start < span.end)
         span.start = explain_next(walk, &gap, span);
 }
@@ -230,6 +233,9 @@ void idle_walk(const struct view *view, const gpu_uses *gpus,
         return;
     struct walk walk = {view->trace, host_of(view->trace), visit, context, .life = find_life(view->trace)};
     struct span window = view_window(view);
+    walk.uncaptured = uncaptured_spans(view->trace);
+    if (spans_time(&walk.uncaptured, (struct span){0, walk.life.start}))
+        walk.life.start = -TIME_NEVER;
     array_each (gpu, gpus) {
         walk.gpu = gpu;
         walk.taken = idle_gpu_taken(view->trace, gpu);
@@ -246,4 +252,5 @@ void idle_walk(const struct view *view, const gpu_uses *gpus,
             explain_gap(&walk, (struct span){since, window.end}, before, NULL);
         array_free(&walk.taken);
     }
+    array_free(&walk.uncaptured);
 }

@@ -14,6 +14,7 @@ enum idle_cause {
     IDLE_OTHER_PROCESS,
     IDLE_STARTUP,
     IDLE_SHUTDOWN,
+    IDLE_NOT_CAPTURED,
     IDLE_UNKNOWN,
     IDLE_CAUSE_COUNT,
 };
@@ -26,6 +27,7 @@ struct idle_piece {
     struct span span;
     enum idle_cause cause;
     struct place place;
+    int64_t drained; /* the part, whatever its cause, that the queue would have covered but for a wait */
 };
 
 /* Visits the pieces of each GPU in order of time. With its busy stretches they cover the view exactly. */
@@ -42,7 +44,7 @@ struct idle_sum {
 /* Times are summed over the GPUs. */
 struct idle {
     gpu_uses gpus;
-    int64_t busy, total, by_cause[IDLE_CAUSE_COUNT];
+    int64_t busy, total, drained, by_cause[IDLE_CAUSE_COUNT];
     ARRAY(struct idle_sum) sums;
 };
 

@@ -32,6 +32,7 @@ static void add_piece(void *context, const struct idle_piece *piece)
     sum->time += time;
     idle->by_cause[piece->cause] += time;
     idle->total += time;
+    idle->drained += piece->drained;
 }
 
 struct idle idle_find(const struct view *view)

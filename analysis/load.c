@@ -8,6 +8,7 @@
 enum {
     /* How far an id may run ahead of the rows read so far, as it does after a damaged block. */
     MAX_ID_GAP = 1 << 20,
+    MAX_THREAD_GAP = 1 << 16, /* and of processes: each costs far more than a frame or a stack */
     MAX_STACK_DEPTH = 4096,
     MAX_PROBLEMS = 100,
     STRING_CACHE = 4096,
@@ -29,11 +30,10 @@ struct loader {
 static void note_problem(void *context, const char *description)
 {
     struct loader *loader = context;
-    uint32_t id = intern_text(&loader->problems, description);
-    if (id > loader->problem_counts.count && id <= MAX_PROBLEMS)
+    uint32_t id = loader->problem_counts.count < MAX_PROBLEMS ? intern_text(&loader->problems, description)
+                                                              : MAX_PROBLEMS;
+    if (id > loader->problem_counts.count)
         array_push(&loader->problem_counts);
-    if (id > MAX_PROBLEMS)
-        id = MAX_PROBLEMS;
     loader->problem_counts.items[id - 1]++;
 }
 
@@ -52,7 +52,8 @@ static string_id translate_string(struct loader *loader, string_id id)
 /* The id in the trace, whose row then exists. 0 for one that cannot be right. */
 static uint32_t translate_id(struct loader *loader, enum report_table table, uint32_t id)
 {
-    if (!id || id > loader->rows_read[table] + MAX_ID_GAP)
+    if (!id || id > loader->rows_read[table] +
+                        (table == TABLE_THREADS || table == TABLE_PROCESSES ? MAX_THREAD_GAP : MAX_ID_GAP))
         return 0;
     row_array *rows = trace_rows(loader->trace, table);
     size_t index = loader->first_id[table] + id, size = report_schemas[table].row_size;

@@ -1,5 +1,6 @@
 #include "analysis/per_step.h"
 
+#include "analysis/gpu/origins.h"
 #include "analysis/host.h"
 #include "analysis/steps.h"
 #include "analysis/words.h"
@@ -79,8 +80,27 @@ static void charge_sample(struct counting *counting, const struct sample_row *sa
     }
 }
 
-static void count_table(struct counting *counting, enum report_table table, enum cost_kind kind,
-                        step_costs *costs)
+/* A GPU may run many steps behind its thread. */
+static void charge_gpu_work(struct counting *counting, enum report_table table)
+{
+    enum {
+        MOST_OUT_OF_ORDER = 10000
+    };
+    const struct trace *trace = counting->view->trace;
+    size_t events = trace_event_count(trace, table), too_late = 0;
+    for (size_t i = trace_event_search(trace, table, counting->steps->start);
+         i < events && too_late < MOST_OUT_OF_ORDER; i++) {
+        const struct gpu_work *work = (const void *)trace_event(trace, table, i);
+        const struct api_row *launch = gpu_launch_of(trace, work);
+        int64_t time = launch ? launch->event.start : work->event.start;
+        size_t step = steps_search(counting->steps, counting->count, time);
+        too_late = step == counting->count ? too_late + 1 : 0;
+        if (!too_late && time >= counting->steps->start && !view_hides(counting->view, &work->event))
+            charge(counting, work->event.name, step, later(work->event.duration, 0), 1);
+    }
+}
+
+static void charge_threads(struct counting *counting, enum report_table table)
 {
     const struct trace *trace = counting->view->trace;
     auto_free open_ops *open = xcalloc(trace->threads.count, sizeof *open);
@@ -101,6 +121,18 @@ static void count_table(struct counting *counting, enum report_table table, enum
         else
             charge(counting, event->name, step, later(event->duration, 0), 1);
     }
+    for (size_t thread = 0; thread < trace->threads.count; thread++)
+        array_free(&open[thread]);
+}
+
+static void count_table(struct counting *counting, enum report_table table, enum cost_kind kind,
+                        step_costs *costs)
+{
+    const struct trace *trace = counting->view->trace;
+    if (table_is_gpu_work(table))
+        charge_gpu_work(counting, table);
+    else
+        charge_threads(counting, table);
     double steps = (double)counting->count;
     array_each (sum, &counting->sums) {
         close_step(sum);
@@ -110,8 +142,6 @@ static void count_table(struct counting *counting, enum report_table table, enum
             kind, *file ? text_format("%s (%s)", name, text_basename(file)) : xstrdup(name), mean,
             steps > 1 && spread > 0 ? spread / (steps - 1) : 0, sum->count / steps};
     }
-    for (size_t thread = 0; thread < trace->threads.count; thread++)
-        array_free(&open[thread]);
     array_free(&counting->sums);
     map_free(&counting->by_key);
 }

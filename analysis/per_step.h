@@ -22,7 +22,7 @@ struct step_cost {
 
 typedef ARRAY(struct step_cost) step_costs;
 
-/* Over `count` steps that follow each other, sorted by kind and name. A step's kernels are those that start
+/* Over `count` steps that follow each other, sorted by kind and name. A step's kernels are those launched
  * in it. Python time is that of the thread that drives the job, and CPU time on the others. */
 step_costs step_costs_find(const struct view *view, const struct step *steps, size_t count);
 /* NULL when absent. */

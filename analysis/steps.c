@@ -1,5 +1,6 @@
 #include "analysis/steps.h"
 
+#include "analysis/captured.h"
 #include "analysis/vocabulary.h"
 #include "base/memory.h"
 
@@ -72,15 +73,16 @@ static const struct candidate *choose(const struct search *search)
     return best;
 }
 
-/* The starts of a thread's outermost operators before a time. */
+/* A thread's outermost operators before a time. */
 static spans outermost_ops(const struct trace *trace, uint32_t thread, int64_t before)
 {
     spans outermost = {0};
     array_each (op, &trace->ops) {
         if (op->event.start >= before)
             break;
-        if (op->event.thread == thread && event_end(&op->event) <= before)
-            spans_add(&outermost, op->event.start, event_end(&op->event));
+        if (op->event.thread == thread && event_end(&op->event) <= before &&
+            (!outermost.count || op->event.start >= array_last(&outermost)->end))
+            *array_push(&outermost) = (struct span){op->event.start, event_end(&op->event)};
     }
     return outermost;
 }
@@ -160,9 +162,10 @@ struct steady_steps steps_steady(const struct view *view)
 {
     const struct trace *trace = view->trace;
     struct steady_steps steady = {0};
+    struct view captured = view_captured(view);
     for (size_t i = trace->warm_up_steps; i < trace->steps.count; i++) {
         const struct step *step = &trace->steps.items[i];
-        if (step->start < view->from || step->end > view->to || step->end > trace->held_until)
+        if (step->start < captured.from || step->end > captured.to)
             continue;
         if (!steady.count++)
             steady.first = steady.slowest = step;
@@ -174,9 +177,22 @@ struct steady_steps steps_steady(const struct view *view)
     return steady;
 }
 
+size_t steps_search(const struct step *steps, size_t count, int64_t time)
+{
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (steps[middle].end <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 struct view view_steady(const struct view *view)
 {
-    struct view steady = view_held(view);
+    struct view steady = view_captured(view);
     struct steady_steps steps = steps_steady(view);
     if (steps.count) {
         steady.from = steps.first->start;

@@ -8,7 +8,7 @@
 
 void steps_find(struct trace *trace);
 
-/* The steps that lie wholly in a view, warm-up apart. */
+/* The steps that lie wholly in view_captured, warm-up apart. */
 struct steady_steps {
     const struct step *first;
     size_t count;
@@ -17,9 +17,11 @@ struct steady_steps {
 };
 
 struct steady_steps steps_steady(const struct view *view);
+/* The index of the first that ends after a time, or `count`. */
+size_t steps_search(const struct step *steps, size_t count, int64_t time);
 /* Of at least one. */
 int64_t steps_median(const struct step *steps, size_t count);
-/* The view cut to its steady steps, or else to the events that are held. It is not to be closed. */
+/* The view cut to its steady steps, or else view_captured. It is not to be closed. */
 struct view view_steady(const struct view *view);
 
 static inline struct span view_window(const struct view *view)

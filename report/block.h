@@ -16,6 +16,7 @@ struct block_string {
 struct block {
     ARRAY(struct block_string) strings;
     buffer rows[TABLE_COUNT];
+    size_t unpacked; /* the bytes that block_decode made on its way, whether or not it succeeded */
 };
 
 static inline size_t block_row_count(const struct block *block, enum report_table table)

@@ -3,6 +3,11 @@
 
 #include <zstd.h>
 
+enum {
+    MAX_SKIPPED_TEXT = 16 << 10,
+    STRING_OVERHEAD = 128, /* what a reader spends on a name, besides its bytes */
+};
+
 /* Reading past the end yields zeros and sets `*overrun`, so that checks can wait for the end of a table. */
 struct cursor {
     const char *at, *end;
@@ -100,23 +105,34 @@ static const struct report_schema *add_rows(struct block *block, const char *nam
     return NULL;
 }
 
-static void take_table(struct cursor *cursor, struct block *block, buffer *skipped)
+static size_t row_cost(const char *name)
+{
+    for (int table = 0; table < TABLE_COUNT; table++)
+        if (text_equal(name, report_schemas[table].name))
+            return report_schemas[table].row_size;
+    return text_equal(name, BLOCK_STRINGS) ? STRING_OVERHEAD : 0;
+}
+
+static void take_table(struct cursor *cursor, struct block *block, size_t *row_bytes, buffer *skipped)
 {
     auto_free char *table = take_text(cursor);
     uint64_t count = take_varint(cursor), columns = take_varint(cursor);
-    if (count > REPORT_MAX_ROWS || count > (uint64_t)(cursor->end - cursor->at)) {
+    if (count > REPORT_MAX_ROWS || count > (uint64_t)(cursor->end - cursor->at) ||
+        columns > REPORT_MAX_COLUMNS ||
+        (*row_bytes += count * row_cost(table) + STRING_OVERHEAD * (1 + columns)) > REPORT_MAX_BLOCK) {
         *cursor->overrun = true;
         return;
     }
     char *rows = NULL;
     const struct report_schema *schema = add_rows(block, table, count, &rows);
-    if (!schema)
+    if (!schema && skipped->count < MAX_SKIPPED_TEXT)
         buffer_format(skipped, "the table '%.80s'\n", table);
     for (; columns && !*cursor->overrun; columns--) {
         auto_free char *name = take_text(cursor);
         uint64_t coding = take_varint(cursor);
         struct cursor values = take_bytes(cursor);
-        if (schema && !take_column(schema, name, coding, values, rows, count))
+        if (schema && !take_column(schema, name, coding, values, rows, count) &&
+            skipped->count < MAX_SKIPPED_TEXT)
             buffer_format(skipped, "the column '%s.%.80s'\n", table, name);
     }
 }
@@ -132,14 +148,17 @@ int block_decode(const void *bytes, size_t length, struct block *block, buffer *
     if (header.size > REPORT_MAX_BLOCK)
         return error_set(error, "it unpacks to more than %d MiB", REPORT_MAX_BLOCK >> 20);
 
+    block->unpacked = header.size;
     auto_free char *plain = xrealloc(NULL, header.size);
     if (ZSTD_decompress(plain, header.size, (const char *)bytes + sizeof header, length - sizeof header) !=
         header.size)
         return error_set(error, "it does not unpack");
 
     bool overrun = false;
+    size_t row_bytes = 0;
     struct cursor cursor = {plain, plain + header.size, &overrun};
     while (cursor.at < cursor.end && !overrun)
-        take_table(&cursor, block, skipped);
-    return overrun ? error_set(error, "its columns are malformed") : 0;
+        take_table(&cursor, block, &row_bytes, skipped);
+    block->unpacked += row_bytes;
+    return overrun ? error_set(error, "its columns are malformed, or beyond the format's limits") : 0;
 }

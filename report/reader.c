@@ -6,8 +6,15 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+    TAR_UNIT = 512,
+    /* How many units into a file with no sound manifest to look for a block. */
+    MOST_SEARCHED = 4096,
+};
 
 struct report_reader {
     int fd;
@@ -16,7 +23,9 @@ struct report_reader {
     struct block block;
     struct block still_open; /* the last block's provisional events */
     int64_t position;        /* in the file */
+    int64_t unpacked;        /* the bytes of all rows and names so far */
     bool complete, exhausted;
+    bool lost_manifest; /* `block` holds the first block, which is still to be handed out */
 };
 
 static bool read_member(struct report_reader *reader, struct archive_entry *entry, int64_t limit)
@@ -35,6 +44,63 @@ static const char *name_of(struct archive_entry *entry)
     return name ? name : "";
 }
 
+/* Reads from where the descriptor stands. */
+static bool open_archive(struct report_reader *reader)
+{
+    archive_read_free(reader->archive);
+    reader->archive = archive_read_new();
+    archive_read_support_format_tar(reader->archive);
+    archive_read_support_filter_gzip(reader->archive);
+    /* A crash can leave a hole of zeros, which would otherwise read as the end. */
+    archive_read_set_format_option(reader->archive, "tar", "read_concatenated_archives", "1");
+    return archive_read_open_fd(reader->archive, reader->fd, 1 << 16) == ARCHIVE_OK;
+}
+
+/* libarchive takes no file whose first header is damaged. */
+static bool open_at_first_block(struct report_reader *reader)
+{
+    char name[sizeof REPORT_BLOCK_PREFIX] = "";
+    for (off_t at = TAR_UNIT;
+         at < MOST_SEARCHED * TAR_UNIT && pread(reader->fd, name, sizeof name - 1, at) > 0; at += TAR_UNIT)
+        if (text_equal(name, REPORT_BLOCK_PREFIX))
+            return lseek(reader->fd, at, SEEK_SET) == at && open_archive(reader);
+    return false;
+}
+
+static cJSON *parse_manifest(struct report_reader *reader, struct archive_entry *entry)
+{
+    cJSON *manifest = read_member(reader, entry, REPORT_MAX_MANIFEST)
+                          ? cJSON_ParseWithLength(reader->member.items, reader->member.count)
+                          : NULL;
+    if (text_equal(cJSON_GetStringValue(cJSON_GetObjectItem(manifest, "format")) ?: "", REPORT_FORMAT))
+        return manifest;
+    cJSON_Delete(manifest);
+    return NULL;
+}
+
+/* Blocks are worth reading without a manifest. The run is then taken to start with its first block. */
+static cJSON *replace_manifest(struct report_reader *reader)
+{
+    struct archive_entry *entry;
+    int status = archive_read_next_header(reader->archive, &entry);
+    buffer skipped = {0};
+    reader->lost_manifest = status == ARCHIVE_OK && text_starts(name_of(entry), REPORT_BLOCK_PREFIX) &&
+                            read_member(reader, entry, REPORT_MAX_BLOCK) &&
+                            block_decode(reader->member.items, reader->member.count, &reader->block, &skipped,
+                                         &(struct error){0}) == 0;
+    array_free(&skipped);
+    if (!reader->lost_manifest)
+        return NULL;
+    struct block_header header;
+    memcpy(&header, reader->member.items, sizeof header);
+    const struct process_row *process = (const void *)reader->block.rows[TABLE_PROCESSES].items;
+    auto_free char *start = text_format("%" PRId64, process ? process->start : header.first);
+    cJSON *manifest = cJSON_CreateObject();
+    cJSON_AddStringToObject(manifest, "start_ns", start);
+    cJSON_AddStringToObject(manifest, "command", "(unknown)");
+    return manifest;
+}
+
 static cJSON *read_manifest(struct report_reader *reader, const char *path, struct error *error)
 {
     struct stat status;
@@ -42,34 +108,32 @@ static cJSON *read_manifest(struct report_reader *reader, const char *path, stru
         error_set(error, "cannot open %s: %m", path);
         return NULL;
     }
+    bool opened = !S_ISDIR(status.st_mode) && open_archive(reader);
+    /* The file itself counts as one filter. Each further layer could multiply the work by a thousand. */
+    if (opened && archive_filter_count(reader->archive) > 2) {
+        error_set(error, "%s is gzipped more than once; unpack it with gunzip first", path);
+        return NULL;
+    }
     struct archive_entry *entry;
-    if (S_ISDIR(status.st_mode) || archive_read_open_fd(reader->archive, reader->fd, 1 << 16) != ARCHIVE_OK ||
-        archive_read_next_header(reader->archive, &entry) != ARCHIVE_OK ||
-        !text_equal(name_of(entry), REPORT_MANIFEST)) {
+    int first = opened ? archive_read_next_header(reader->archive, &entry) : ARCHIVE_FATAL;
+    bool is_named = first == ARCHIVE_OK && text_equal(name_of(entry), REPORT_MANIFEST);
+    cJSON *manifest = is_named ? parse_manifest(reader, entry) : NULL;
+    if (!manifest && (is_named || open_at_first_block(reader)))
+        manifest = replace_manifest(reader);
+    if (!manifest && is_named)
+        error_set(error, "%s is not a cprof report, or its manifest is cut short or damaged; copy it again",
+                  path);
+    else if (!manifest)
         error_set(error, "%s is %s; give the NAME.cprof file that 'cprof profile' wrote", path,
                   S_ISDIR(status.st_mode)                      ? "a folder, not a cprof report"
                   : S_ISREG(status.st_mode) && !status.st_size ? "empty, not a cprof report"
                                                                : "not a cprof report");
-        return NULL;
-    }
-    cJSON *manifest = read_member(reader, entry, REPORT_MAX_MANIFEST)
-                          ? cJSON_ParseWithLength(reader->member.items, reader->member.count)
-                          : NULL;
-    const char *format = cJSON_GetStringValue(cJSON_GetObjectItem(manifest, "format"));
-    if (format && text_equal(format, REPORT_FORMAT))
-        return manifest;
-    error_set(error, "%s is not a cprof report, or its manifest is cut short or damaged; copy it again",
-              path);
-    cJSON_Delete(manifest);
-    return NULL;
+    return manifest;
 }
 
 struct report_reader *report_open(const char *path, cJSON **manifest, struct error *error)
 {
     struct report_reader *reader = xcalloc(1, sizeof *reader);
-    reader->archive = archive_read_new();
-    archive_read_support_format_tar(reader->archive);
-    archive_read_support_filter_gzip(reader->archive);
     struct stat status;
     progress_begin("reading the report", stat(path, &status) == 0 ? status.st_size : 0);
     reader->fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -83,13 +147,16 @@ struct report_reader *report_open(const char *path, cJSON **manifest, struct err
 static bool read_block(struct report_reader *reader, struct archive_entry *entry, report_problem *problem,
                        void *context)
 {
-    struct error error = {"it is cut short"};
+    struct error error;
+    error_set(&error, archive_entry_size(entry) > REPORT_MAX_BLOCK ? "it is over %d MiB" : "it is cut short",
+              REPORT_MAX_BLOCK >> 20);
     buffer skipped = {0};
     block_clear(&reader->block);
     bool intact =
         read_member(reader, entry, REPORT_MAX_BLOCK) &&
         block_decode(reader->member.items, reader->member.count, &reader->block, &skipped, &error) == 0;
     auto_free char *unknown = buffer_take(&skipped);
+    reader->unpacked += (int64_t)reader->block.unpacked;
     if (!intact) {
         error_wrap(&error, "%.40s was skipped", name_of(entry));
         problem(context, error.text);
@@ -111,12 +178,20 @@ struct block *report_next(struct report_reader *reader, report_problem *problem,
 {
     if (reader->exhausted)
         return NULL;
+    if (reader->lost_manifest) {
+        reader->lost_manifest = false;
+        problem(context,
+                "its manifest is damaged, so the command, the probes and the plan's decisions are lost");
+        block_move_provisional(&reader->still_open, &reader->block);
+        return &reader->block;
+    }
     /* After a damaged header libarchive tries each 512 bytes that follow, until one is a header again. */
     for (bool searching = false;;) {
         struct archive_entry *entry;
         int status = archive_read_next_header(reader->archive, &entry);
         if (status == ARCHIVE_RETRY && !searching)
             problem(context, "a block with a damaged header was skipped");
+        bool was_searching = searching;
         searching = status == ARCHIVE_RETRY;
         if (searching)
             continue;
@@ -126,6 +201,19 @@ struct block *report_next(struct report_reader *reader, report_problem *problem,
         int64_t position = archive_filter_bytes(reader->archive, -1);
         progress_advance(position - reader->position);
         reader->position = position;
+
+        if (reader->unpacked - REPORT_FREE_UNPACKING > REPORT_MAX_RATIO * position) {
+            auto_free char *description = text_format(
+                "it unpacks to over %d times its size, which no recording does; the rest was skipped",
+                REPORT_MAX_RATIO);
+            problem(context, description);
+            return last_words(reader);
+        }
+        /* libarchive passes over zeros in silence, and leaves off right after the header that it found. */
+        if (!was_searching &&
+            archive_filter_bytes(reader->archive, 0) - archive_read_header_position(reader->archive) >
+                TAR_UNIT)
+            problem(context, "a stretch of zeros was skipped");
 
         const char *name = name_of(entry);
         if (text_equal(name, REPORT_END)) {

@@ -14,9 +14,13 @@
 enum {
     REPORT_FORMAT_VERSION = 1,
     REPORT_MAX_MANIFEST = 16 << 20,
-    REPORT_MAX_BLOCK = 256 << 20, /* compressed or not */
+    REPORT_MAX_BLOCK = 256 << 20, /* compressed, unpacked, and as rows */
     REPORT_MAX_ROWS = 1 << 22,    /* of one table in one block */
+    REPORT_MAX_COLUMNS = 256,
     REPORT_MAX_TEXT = 64 << 10,
+    /* A whole report may unpack to this much, and beyond it to this many times its size. */
+    REPORT_FREE_UNPACKING = 256 << 20,
+    REPORT_MAX_RATIO = 500,
 };
 
 enum column_coding {

@@ -83,8 +83,7 @@ void check_frequent_sync(struct findings *findings)
             if (view_shows(view, &(*wait)->event))
                 add_call(&calls, view->trace, &(*wait)->event, view_time(view, &(*wait)->event));
     struct place place = finish_calls(&calls, view->trace);
-    int64_t cost = idle->by_cause[IDLE_SYNC] / (int64_t)idle->gpus.count,
-            steps = (int64_t)findings->steps.count;
+    int64_t cost = idle->drained / (int64_t)idle->gpus.count, steps = (int64_t)findings->steps.count;
     /* While a greater fault starves the GPU a wait costs little, but it will once that is cured. */
     bool habitual = steps >= 3 && calls.count >= steps && cost > 0 && idle->total > idle->busy;
     if (habitual || (calls.count >= later(steps / 2, steps ? 3 : 20) && costs_share(findings, cost, 0.01)))

@@ -4,16 +4,16 @@
 #include "base/memory.h"
 
 /* The thread with the most time in one kind of work. */
-static uint32_t busiest_at(const struct findings *findings, enum doing doing, bool main_only, int64_t *time)
+static uint32_t busiest_at(const struct view *view, enum doing doing, bool main_only, int64_t *time)
 {
-    const struct trace *trace = findings->view.trace;
+    const struct trace *trace = view->trace;
     uint32_t busiest = 0;
     *time = 0;
     for (size_t id = 1; id < trace->threads.count; id++) {
         if (main_only && id != host_of(trace)->main_thread &&
             trace->threads.items[id].tid != trace_process_of(trace, id)->pid)
             continue;
-        int64_t own = spans_time(&host_of(trace)->threads[id].doing[doing], view_window(&findings->view));
+        int64_t own = spans_time(&host_of(trace)->threads[id].doing[doing], view_window(view));
         if (own > *time) {
             *time = own;
             busiest = id;
@@ -64,7 +64,7 @@ void check_slow_loader(struct findings *findings)
     const struct trace *trace = findings->view.trace;
     const struct idle *idle = &findings->idle;
     int64_t waited;
-    uint32_t thread = busiest_at(findings, DOING_DATA, true, &waited);
+    uint32_t thread = busiest_at(&findings->view, DOING_DATA, true, &waited);
     /* A wait that the GPU's queue outlasts costs nothing. */
     int64_t cost = idle->gpus.count ? idle->by_cause[IDLE_DATA] / (int64_t)idle->gpus.count : waited;
     if (!costs_share(findings, cost, 0.1))
@@ -124,10 +124,14 @@ static int64_t returns_to_compiler(const struct view *view, uint32_t thread)
 
 void check_recompilation(struct findings *findings)
 {
-    const struct view *view = &findings->view;
-    const struct host *host = host_of(view->trace);
+    /* Steps that compile look like warm-up, so here only the first step is. */
+    struct view judged = findings->view, *view = &judged;
+    const struct trace *trace = view->trace;
+    if (findings->steps.count && findings->steps.first == trace->steps.items + trace->warm_up_steps)
+        judged.from = trace->steps.items->end;
+    const struct host *host = host_of(trace);
     int64_t time;
-    uint32_t thread = busiest_at(findings, DOING_COMPILATION, false, &time);
+    uint32_t thread = busiest_at(view, DOING_COMPILATION, false, &time);
     const spans *compiling = &host->threads[thread].doing[DOING_COMPILATION];
     if (!costs_share(findings, time, 0.02))
         return;
@@ -141,7 +145,7 @@ void check_recompilation(struct findings *findings)
         findings, "recompilation", findings->steps.count ? time : time / (again + 1) * again,
         host_place(host, thread, DOING_COMPILATION, longest), longest,
         text_format(findings->steps.count
-                        ? "the compiler ran again in %s steps after the warm-up, for %s in all"
+                        ? "the compiler ran again in %s steps after the first, for %s in all"
                         : "one line came back to the compiler %s times, for %s in all",
                     say_count(again).text, say_time(time).text),
         xstrdup("run with TORCH_LOGS=recompiles to see what changes; pad inputs to a few shapes, or pass "

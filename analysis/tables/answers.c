@@ -1,4 +1,5 @@
 /* The tables that say where the time went: steps and gpu-idle. */
+#include "analysis/captured.h"
 #include "analysis/explain.h"
 #include "analysis/idle.h"
 #include "analysis/per_step.h"
@@ -42,9 +43,10 @@ static void fill_steps(struct table *table, const struct view *view)
         return;
     const struct host_thread *thread = &host_of(trace)->threads[trace->step_thread];
     struct steady_steps steady = steps_steady(view);
-    spans busy = busy_spans(view);
+    spans busy = busy_spans(view), uncaptured = uncaptured_spans(trace);
     array_each (step, &trace->steps) {
-        if (step->start < view->from || step->end > view->to)
+        if (step->start < view->from || step->end > view->to ||
+            spans_time(&uncaptured, (struct span){step->start, step->end}))
             continue;
         size_t index = step - trace->steps.items;
         auto_free char *why = step == steady.slowest ? step_explain(view, step) : NULL;
@@ -63,12 +65,13 @@ static void fill_steps(struct table *table, const struct view *view)
                      why && *why ? ": " : "", why ?: "");
     }
     array_free(&busy);
+    array_free(&uncaptured);
 }
 
 static char *explain_no_steps(const struct view *view)
 {
     return xstrdup(view->trace->steps.count
-                       ? "no step lies wholly in the range"
+                       ? "no step lies wholly in the range and in what was captured"
                        : "no optimizer or DataLoader ran repeatedly; put the body of your loop in "
                          "torch.profiler.record_function(\"step\") or an NVTX range of that name");
 }

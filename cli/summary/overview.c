@@ -1,4 +1,5 @@
 /* The first lines of the summary: the job, its steps, its GPUs and its CPUs. */
+#include "analysis/captured.h"
 #include "analysis/counters.h"
 #include "analysis/explain.h"
 #include "analysis/per_step.h"
@@ -23,6 +24,10 @@ static void print_job(const struct summary *summary)
     if (view_span(view) < trace->duration)
         summary_line(summary, "Shown", "%s, from %s to %s", say_time(view_span(view)).text,
                      say_time(view_start(view)).text, say_time(view_end(view)).text);
+    int64_t captured = view_captured_time(view);
+    if (captured < view_span(view))
+        summary_line(summary, "Captured", "%s of that (%s); the rest was paused, or was not kept",
+                     say_time(captured).text, say_share(share_of(captured, view_span(view))).text);
     if (view->to > trace->held_until)
         summary_line(summary, "Large",
                      "the sums below cover all of it, but steps, GPU use and findings only the part "
@@ -39,7 +44,8 @@ static void print_steps(const struct summary *summary)
     buffer line = {0};
     buffer_format(&line, "%s, median %s", say_count((int64_t)steady->count).text,
                   say_time(steady->median).text);
-    if (trace->warm_up_steps && steady->first == trace->steps.items + trace->warm_up_steps)
+    if (steady->first == trace->steps.items + trace->warm_up_steps && trace_is_wholly_captured(trace) &&
+        trace->warm_up_steps)
         buffer_format(&line, ", after %s of start-up and %zu warm-up step%s of %s",
                       say_time(trace->steps.items->start).text, trace->warm_up_steps,
                       trace->warm_up_steps == 1 ? "" : "s",
@@ -86,6 +92,7 @@ static void print_gpus(const struct summary *summary)
 {
     struct view held = view_held(summary->view);
     gpu_uses gpus = gpu_uses_find(&held);
+    int64_t captured = view_captured_time(&held);
     for (size_t i = 0; i < gpus.count && i < MOST_GPUS; i++) {
         const struct gpu_use *gpu = &gpus.items[i];
         const struct view *steady = &summary->findings.view;
@@ -95,8 +102,9 @@ static void print_gpus(const struct summary *summary)
         auto_free char *in_steps =
             text_format(", %s of the steps",
                         say_share(share_of(busy_within(gpu, view_window(steady)), view_span(steady))).text);
-        summary_line(summary, label, "%s%sbusy %s: %s of the wall time%s", name, *name ? ", " : "",
-                     say_time(busy).text, say_share(share_of(busy, view_span(&held))).text,
+        summary_line(summary, label, "%s%sbusy %s: %s of the %s time%s", name, *name ? ", " : "",
+                     say_time(busy).text, say_share(share_of(busy, captured)).text,
+                     captured < view_span(&held) ? "captured" : "wall",
                      summary->findings.steps.count ? in_steps : "");
     }
     if (gpus.count > MOST_GPUS)

@@ -3,7 +3,7 @@
  * The first line is the manifest. Each later one is JSON too:
  *   ["TABLE", {column: value}]          a row; strings stand as themselves, and big numbers may be quoted
  *   ["flush"]                           ends a block
- *   ["repeat", times, period, [rows]]   the rows again and again, shifted in time and correlation
+ *   ["repeat", times, period, [rows]]   the rows again and again, shifted in time and correlation, with noise
  *   ["die"]                             stops without the end mark
  * tests/support/synthetic.py is the way to use it. */
 #include "base/memory.h"
@@ -16,6 +16,7 @@
 
 enum {
     ROWS_PER_BLOCK = 200000,
+    NOISE = 256, /* nanoseconds; without it the rows would compress as no recording does */
 };
 
 struct row {
@@ -57,8 +58,12 @@ static void repeat(struct report_writer *writer, const cJSON *line)
         *array_push(&rows) = parse_row(writer, item);
     for (int64_t i = 0; i < times; i++) {
         array_each (row, &rows) {
+            struct event *event = (struct event *)row->bytes, exact = *event;
+            event->start += random() % NOISE;
+            event->duration += random() % NOISE;
             report_add(writer, row->table, row->bytes);
-            ((struct event *)row->bytes)->start += period;
+            *event = exact;
+            event->start += period;
             if (row->correlation)
                 column_set(row->correlation, row->bytes,
                            column_get(row->correlation, row->bytes) + rows.count);
