@@ -10,13 +10,17 @@
 #include <unistd.h>
 
 int launch_prepare(struct launch *launch, const char *path, char *const *command, char *const *variables,
-                   const struct signals *signals, struct error *error)
+                   struct signals *signals, struct error *error)
 {
     int gate[2], outcome[2];
     if (pipe2(gate, O_CLOEXEC) < 0 || pipe2(outcome, O_CLOEXEC) < 0)
         return error_set(error, "cannot start the job: %m; raise ulimit -n");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t pid = fork();
+    if (pid < 0) {
+        signals_dismiss_witness(signals);
+        pid = fork();
+    }
     if (pid < 0)
         return error_set(error, "cannot start the job: %m; raise ulimit -u or the container's pid limit");
     if (pid == 0) {

@@ -11,7 +11,7 @@ struct launch {
 
 /* Forks a process that waits for launch_release. */
 int launch_prepare(struct launch *launch, const char *path, char *const *command, char *const *variables,
-                   const struct signals *signals, struct error *error);
+                   struct signals *signals, struct error *error);
 /* Returns 0 once the program runs, or the errno of its exec, having reaped the process. */
 int launch_release(struct launch *launch);
 /* Ends the child without running the job. */

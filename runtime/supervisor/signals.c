@@ -134,14 +134,20 @@ void signals_job_stopped(struct signals *signals, int signal)
     sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
-void signals_finish(struct signals *signals)
+void signals_dismiss_witness(struct signals *signals)
 {
-    cleanup_close(&signals->questions);
-    cleanup_close(&signals->answers);
     if (signals->witness > 0 && waitpid(signals->witness, NULL, WNOHANG) == 0) {
         kill(signals->witness, SIGKILL);
         waitpid(signals->witness, NULL, 0);
     }
+    signals->witness = -1;
+}
+
+void signals_finish(struct signals *signals)
+{
+    signals_dismiss_witness(signals);
+    cleanup_close(&signals->questions);
+    cleanup_close(&signals->answers);
     sigset_t all, mask = signals->original_mask;
     sigfillset(&all);
     /* Whatever ended the job may be pending here too. */
