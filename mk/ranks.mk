@@ -10,3 +10,4 @@ build/tests/mpi_job: build/obj/host/tests/ranks/mpi_job.o
 	$(call link,-L$(MPI)/lib -Xlinker -rpath=$(MPI)/lib -lmpi)
 
 test-build: build/tests/mpi_job
+bench-build: build/tests/programs/synthesize
