@@ -1,4 +1,4 @@
-"""How fast `cprof export` writes, and how fast `cprof stats` summarises 64 ranks. The reports are synthetic."""
+"""How fast `cprof export` writes, and `cprof stats` summarises 64 ranks. The reports are synthetic."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ KERNEL = (
 
 
 def make_report(path: Path, rank: int) -> Path:
-    """Steps of 200 events: a range, a sample, an all-reduce, and layers of two operators, a call and a kernel."""
+    """Steps of 200 events: a range, a sample, an all-reduce, and layers of two operators and a launch."""
     period, steps = 2000 * US, EVENTS // (4 * LAYERS + 4)
 
     def event(table: str, name: str, start: int, duration: int, **columns: int) -> list[object]:
@@ -35,7 +35,10 @@ def make_report(path: Path, rank: int) -> Path:
     step = [event("ranges", "step", 0, period), event("samples", "", 0, period, stack=1, use=3)]
     for layer in range(LAYERS):
         at = 30 * US * layer
-        step += [event("ops", "aten::linear", at, 25 * US), event("ops", f"aten::op{layer}", at + US, 20 * US)]
+        step += [
+            event("ops", "aten::linear", at, 25 * US),
+            event("ops", f"aten::op{layer}", at + US, 20 * US),
+        ]
         step += launch(KERNEL.format(layer), at + 2 * US, 20 * US, layer + 1)
     step += launch("ncclDevKernel_AllReduce_Sum_f32_RING_LL", 1500 * US, 400 * US, LAYERS + 1)
     process = {"id": 1, "pid": 100, "flags": 3, "end": steps * period, "launcher": 40, "rank": rank}

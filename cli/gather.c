@@ -1,6 +1,7 @@
 #include "cli/gather.h"
 
 #include "analysis/explain.h"
+#include "analysis/words.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/summary.h"
@@ -77,18 +78,34 @@ static void take(void *context, const struct view *view, size_t part, void *prep
     digests_add(&gathered->digests, view, part, true);
 }
 
+static void discount_findings(struct combined *findings, const struct rank_digest *straggler)
+{
+    struct table *table = &findings->table;
+    for (size_t row = table_height(table); row--;) {
+        struct cell *cost = (struct cell *)table_cell(table, row, "cost_ns"),
+                    *share = (struct cell *)table_cell(table, row, "share");
+        int64_t span = share->real > 0 ? (int64_t)((double)cost->integer / share->real) : 0;
+        int64_t left = straggler_discount(straggler, table_cell(table, row, "id")->text, cost->integer, span);
+        if (left < 0) {
+            combined_remove(findings, row);
+        } else if (left != cost->integer) {
+            cost->integer = left;
+            share->real = share_of(left, span);
+        }
+    }
+}
+
 static void add_straggler(struct gathered *gathered, struct combined *findings)
 {
     const struct rank_digest *straggler = ranks_straggler(&gathered->digests);
     if (!straggler)
         return;
+    discount_findings(findings, straggler);
     struct finding finding = straggler_describe(&gathered->digests, straggler, gathered->run);
     struct table row = {.columns = findings->kind->columns};
     findings_add_row(&row, &finding, straggler->judged);
     combined_add(findings, &row, gathered->run, straggler->part);
-    free(finding.evidence);
-    free(finding.advice);
-    free(finding.where);
+    finding_free(&finding);
 }
 
 static void finish(struct gathered *gathered)

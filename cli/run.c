@@ -21,16 +21,14 @@ struct visit {
     const struct run_visitor *visitor;
     pthread_mutex_t lock;
     pthread_cond_t turn_ended;
-    size_t next, turn;
-    int status;
+    size_t turn;
+    _Atomic size_t next;
+    _Atomic int status;
 };
 
-/* Called, and returns, with the lock held. */
-static void visit_next(struct visit *visit)
+static void visit_part(struct visit *visit, size_t part)
 {
     const struct run_visitor *visitor = visit->visitor;
-    size_t part = visit->next++;
-    pthread_mutex_unlock(&visit->lock);
     struct selection selection = *visit->selection;
     selection.shift = visit->run->parts.items[part].shift;
     selection.is_quiet = part > 0;
@@ -41,22 +39,22 @@ static void visit_next(struct visit *visit)
     pthread_mutex_lock(&visit->lock);
     while (visit->turn != part)
         pthread_cond_wait(&visit->turn_ended, &visit->lock);
-    if (!status) {
+    if (!status)
         visitor->take(visitor->context, &view, part, prepared);
-        selection_close(&view);
-    }
-    visit->status = visit->status ?: status;
+    if (status)
+        visit->status = status;
     visit->turn++;
     pthread_cond_broadcast(&visit->turn_ended);
+    pthread_mutex_unlock(&visit->lock);
+    if (!status)
+        selection_close(&view);
 }
 
 static void *visit_the_rest(void *context)
 {
     struct visit *visit = context;
-    pthread_mutex_lock(&visit->lock);
-    while (!visit->status && visit->next < visit->run->parts.count)
-        visit_next(visit);
-    pthread_mutex_unlock(&visit->lock);
+    for (size_t part; !visit->status && (part = visit->next++) < visit->run->parts.count;)
+        visit_part(visit, part);
     return NULL;
 }
 
@@ -70,9 +68,7 @@ int run_visit(const struct run *run, const struct selection *selection, const st
         bytes += stat(part->path, &status) == 0 ? status.st_size : 0;
     /* The first goes alone, so that a wrong option or a warning is told once, and before the line of
      * progress. */
-    pthread_mutex_lock(&visit.lock);
-    visit_next(&visit);
-    pthread_mutex_unlock(&visit.lock);
+    visit_part(&visit, visit.next++);
     progress_begin("reading the reports", bytes);
     pthread_t helper;
     bool has_helper = pthread_create(&helper, NULL, visit_the_rest, &visit) == 0;

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/progress.h"
 #include "cli/quantity.h"
-#include "cli/selection.h"
+#include "cli/run.h"
 #include "cli/serve.h"
 
 #include <unistd.h>
@@ -42,10 +42,10 @@ char *view_path_for(const char *report)
     return text_format("%s%s.html", stem, text_ends(stem, ".") ? "/run" : "");
 }
 
-static int build(const struct settings *settings, char **reports, size_t most_bytes, struct page *page)
+static int draw(const struct settings *settings, struct run *run, size_t most_bytes, struct page *page)
 {
     struct error error;
-    struct trace *trace = trace_load(reports[0], &error);
+    struct trace *trace = run_load_whole(run, &error);
     if (!trace)
         return command_fail(EXIT_FAILURE, "%s", error.text);
     struct view view;
@@ -55,9 +55,18 @@ static int build(const struct settings *settings, char **reports, size_t most_by
         progress_begin("drawing", 0);
         page_build(page, &view, most_bytes);
         progress_end();
+        run_tell_clocks(run);
     }
     view_close(&view);
     trace_free(trace);
+    return status;
+}
+
+static int build(const struct settings *settings, char **reports, size_t most_bytes, struct page *page)
+{
+    struct run run = {0};
+    int status = run_open_operands(&run, reports, "view") ?: run_line_up(&run) ?: draw(settings, &run, most_bytes, page);
+    run_close(&run);
     return status;
 }
 

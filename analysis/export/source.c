@@ -74,6 +74,18 @@ char *source_frame_name(struct source *source, const struct frame_row *frame)
                : xstrdup(name);
 }
 
+/* `host` may be NULL. */
+static char *rank_label(struct rank rank, const char *host, const char *command)
+{
+    buffer label = {0};
+    if (rank.launcher)
+        buffer_format(&label, "rank %u", rank.number);
+    if (host)
+        buffer_format(&label, "%s%s", label.count ? " on " : "", host);
+    buffer_format(&label, "%s%s", label.count ? ": " : "", command);
+    return buffer_take(&label);
+}
+
 char *source_process_name(struct source *source, uint32_t process)
 {
     const struct process_row *row = &source->trace->processes.items[process];

@@ -52,13 +52,17 @@ void findings_find(struct findings *findings, const struct view *view)
     array_sort(&findings->found, compare_findings);
 }
 
+void finding_free(struct finding *finding)
+{
+    free(finding->evidence);
+    free(finding->advice);
+    free(finding->where);
+}
+
 void findings_free(struct findings *findings)
 {
-    array_each (finding, &findings->found) {
-        free(finding->evidence);
-        free(finding->advice);
-        free(finding->where);
-    }
+    array_each (finding, &findings->found)
+        finding_free(finding);
     array_free(&findings->found);
     idle_free(&findings->idle);
 }

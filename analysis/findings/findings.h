@@ -20,6 +20,7 @@ struct findings {
 };
 
 void findings_find(struct findings *findings, const struct view *view);
+void finding_free(struct finding *finding);
 void findings_free(struct findings *findings);
 
 /* Appends to the `findings` table. `span` is the time of which the cost is a share. */

@@ -33,14 +33,21 @@ static int compare_calls(const void *a, const void *b, void *trace)
     return COMPARE(key_of_call(trace, first), key_of_call(trace, second)) ?: COMPARE(first, second);
 }
 
-/* Ids start again after an exec, so the latest call that is not after the event wins. A GPU's times are
- * interpolated, and can lie a little before their launch. */
-const struct api_row *launches_find(const struct launches *launches, const struct event *event,
-                                    uint32_t correlation)
+/* The first place in by_correlation whose key is not less. Work is mostly asked about in order, so the search
+ * widens from the latest answer. */
+static size_t first_at_least(const struct launches *launches, uint64_t key)
 {
     const struct trace *trace = launches->trace;
-    uint64_t key = key_of(trace, event->thread, correlation);
-    size_t low = 0, high = trace->api.count;
+    size_t low = *launches->latest, high = low;
+    for (size_t step = 1; low && key_of_call(trace, launches->by_correlation[low - 1]) >= key; step *= 4) {
+        high = low - 1;
+        low = low > step ? low - step : 0;
+    }
+    for (size_t step = 1; high < trace->api.count && key_of_call(trace, launches->by_correlation[high]) < key;
+         step *= 4) {
+        low = high + 1;
+        high = high + step < trace->api.count ? high + step : trace->api.count;
+    }
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (key_of_call(trace, launches->by_correlation[middle]) < key)
@@ -48,6 +55,17 @@ const struct api_row *launches_find(const struct launches *launches, const struc
         else
             high = middle;
     }
+    return low;
+}
+
+/* Ids start again after an exec, so the latest call that is not after the event wins. A GPU's times are
+ * interpolated, and can lie a little before their launch. */
+const struct api_row *launches_find(const struct launches *launches, const struct event *event,
+                                    uint32_t correlation)
+{
+    const struct trace *trace = launches->trace;
+    uint64_t key = key_of(trace, event->thread, correlation);
+    size_t low = *launches->latest = first_at_least(launches, key);
     const struct api_row *found = NULL;
     for (; correlation && low < trace->api.count && key_of_call(trace, launches->by_correlation[low]) == key;
          low++) {
@@ -121,8 +139,8 @@ void launches_build(struct launches *launches, const struct nesting *ops, const 
 {
     const struct trace *trace = ops->trace;
     size_t count = trace->api.count;
-    *launches =
-        (struct launches){trace, xcalloc(count + 1, sizeof(uint32_t)), xcalloc(count + 1, sizeof(uint32_t))};
+    *launches = (struct launches){trace, xcalloc(count + 1, sizeof(uint32_t)),
+                                  xcalloc(count + 1, sizeof(uint32_t)), xcalloc(1, sizeof(size_t))};
     for (size_t i = 0; i < count; i++)
         launches->by_correlation[i] = i;
     qsort_r(launches->by_correlation, count, sizeof(uint32_t), compare_calls, (void *)trace);
@@ -140,4 +158,5 @@ void launches_free(struct launches *launches)
 {
     free(launches->by_correlation);
     free(launches->caller);
+    free(launches->latest);
 }

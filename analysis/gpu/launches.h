@@ -7,6 +7,7 @@ struct launches {
     const struct trace *trace;
     uint32_t *by_correlation; /* numbers of api rows, by process, correlation id and start */
     uint32_t *caller;         /* for each api row, the thread that waits for it in backward(), or 0 */
+    size_t *latest;           /* the place in by_correlation of the latest search */
 };
 
 void launches_build(struct launches *launches, const struct nesting *ops, const struct nesting *ranges);

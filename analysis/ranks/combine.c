@@ -110,6 +110,18 @@ void combined_add(struct combined *combined, struct table *table, const struct r
     table_free(table);
 }
 
+void combined_remove(struct combined *combined, size_t row)
+{
+    struct table *table = &combined->table;
+    for (size_t width = table_width(table), i = width; i--;) {
+        const struct cell *cell = &table->cells.items[row * width + i];
+        if (column_holds_text(table->columns[i].type) && !cell->is_null)
+            free(cell->text);
+        array_remove(&table->cells, row * width + i);
+    }
+    array_remove(&combined->parts, row);
+}
+
 static int64_t integer_at(const struct table *table, size_t row, const char *field)
 {
     const struct cell *cell = table_cell(table, row, field);

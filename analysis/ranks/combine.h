@@ -18,6 +18,8 @@ struct combined {
 void combined_open(struct combined *combined, const struct table_kind *kind);
 /* Frees `table`. */
 void combined_add(struct combined *combined, struct table *table, const struct run *run, size_t part);
+/* Only where rows are put one after another. */
+void combined_remove(struct combined *combined, size_t row);
 /* Call once the run's clocks are lined up. */
 void combined_finish(struct combined *combined, const struct run *run);
 void combined_free(struct combined *combined);

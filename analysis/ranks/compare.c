@@ -187,12 +187,31 @@ struct finding straggler_describe(const struct rank_digests *digests, const stru
     };
 }
 
+/* The others wait for a straggler inside collectives, and no overlapping of those would win that time back.
+ */
+int64_t straggler_discount(const struct rank_digest *straggler, const char *id, int64_t cost, int64_t span)
+{
+    if (!text_equal(id, "exposed-communication"))
+        return cost;
+    cost -= llround(share_of(straggler->late, straggler->judged) * (double)span);
+    return share_of(cost, span) >= LEAST_SHARE ? cost : -1;
+}
+
+/* Runs after the other checks. */
 void check_straggler(struct findings *findings)
 {
     struct rank_digests digests = {0};
     digests_add(&digests, &findings->view, 0, false);
     ranks_compare(&digests);
     const struct rank_digest *straggler = ranks_straggler(&digests);
+    for (size_t i = findings->found.count; straggler && i--;) {
+        struct finding *other = &findings->found.items[i];
+        other->cost = straggler_discount(straggler, other->id, other->cost, view_span(&findings->view));
+        if (other->cost < 0) {
+            finding_free(other);
+            array_remove(&findings->found, i);
+        }
+    }
     if (straggler)
         *array_push(&findings->found) = straggler_describe(&digests, straggler, findings->view.trace->run);
     digests_free(&digests);

@@ -87,7 +87,7 @@ static void measure_collectives(struct rank_digest *rank, const struct digesting
             continue;
         spans_add(&busy, collective->start, collective->end);
         rank->shown_collectives++;
-        if (collective->end < work->steady.start || collective->end > work->steady.end)
+        if (collective->end <= work->steady.start || collective->end > work->steady.end)
             continue;
         if (!rank->judged_collectives++)
             rank->window = (struct span){collective->end, collective->end};

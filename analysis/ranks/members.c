@@ -1,7 +1,6 @@
 #include "analysis/ranks/members.h"
 
 #include "base/memory.h"
-#include "base/text.h"
 
 struct rank *ranks_of_processes(const struct trace *trace)
 {
@@ -36,15 +35,4 @@ rank_list ranks_distinct(const struct trace *trace, const struct rank *of_proces
     map_free(&seen);
     array_sort(&ranks, compare_numbers);
     return ranks;
-}
-
-char *rank_label(struct rank rank, const char *host, const char *command)
-{
-    buffer label = {0};
-    if (rank.launcher)
-        buffer_format(&label, "rank %u", rank.number);
-    if (host)
-        buffer_format(&label, "%s%s", label.count ? " on " : "", host);
-    buffer_format(&label, "%s%s", label.count ? ": " : "", command);
-    return buffer_take(&label);
 }

@@ -12,6 +12,3 @@ typedef ARRAY(struct rank) rank_list;
 
 /* The distinct ranks among those, by number. */
 rank_list ranks_distinct(const struct trace *trace, const struct rank *of_processes);
-
-/* "rank 3 on node7: COMMAND", without the parts that are not known; in new memory. `host` may be NULL. */
-char *rank_label(struct rank rank, const char *host, const char *command);

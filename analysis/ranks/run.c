@@ -1,7 +1,8 @@
 #include "analysis/ranks/run.h"
 
 #include "analysis/load.h"
-#include "analysis/ranks/members.h"
+#include "analysis/spans.h"
+#include "analysis/words.h"
 #include "base/memory.h"
 #include "report/reader.h"
 
@@ -149,16 +150,25 @@ static void name_counters(struct trace *trace, size_t first, const char *report)
     map_free(&names);
 }
 
-static void name_processes(struct trace *trace, const struct run *run)
+static void name_hosts(struct trace *trace, const struct run *run)
 {
-    auto_free struct rank *ranks = ranks_of_processes(trace);
-    bool has_hosts = run_has_many_machines(run);
     for (size_t id = 1; id < trace->processes.count; id++) {
+        string_id *command = &trace->processes.items[id].command;
         auto_free char *name =
-            rank_label(ranks[id], has_hosts ? run->parts.items[run_part_of(run, id)].host : NULL,
-                       trace_text(trace, trace->processes.items[id].command));
-        trace->processes.items[id].command = intern_text(&trace->strings, name);
+            text_format("%s: %s", run->parts.items[run_part_of(run, id)].host, trace_text(trace, *command));
+        *command = intern_text(&trace->strings, name);
     }
+    int64_t uncertainty = 0;
+    array_each (part, &run->parts)
+        uncertainty =
+            part->basis == CLOCK_WALL || uncertainty < 0 ? -1 : later(uncertainty, part->uncertainty);
+    auto_free char *hosts = text_format("%s and others, clocks %s%s", run->parts.items->host,
+                                        uncertainty < 0 ? "unchecked" : "within ",
+                                        uncertainty < 0 ? "" : say_time(uncertainty).text);
+    cJSON *host = cJSON_GetObjectItem(trace->manifest, "host");
+    cJSON_DeleteItemFromObject(host, "name");
+    if (cJSON_IsObject(host))
+        cJSON_AddStringToObject(host, "name", hosts);
 }
 
 struct trace *run_load_whole(struct run *run, struct error *error)
@@ -176,6 +186,7 @@ struct trace *run_load_whole(struct run *run, struct error *error)
     }
     trace->run = run->parts.count > 1 ? run : NULL;
     trace_finish(trace);
-    name_processes(trace, run);
+    if (run_has_many_machines(run))
+        name_hosts(trace, run);
     return trace;
 }

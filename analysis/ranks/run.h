@@ -38,7 +38,7 @@ void run_set_shifts(struct run *run);
 
 /* One report, with its times counted from the start of the run. */
 struct trace *run_load_part(const struct run_part *part, struct error *error);
-/* All reports as one trace, which the run must outlast. Each process's command is led by its rank and host.
+/* All reports as one trace, which the run must outlast. On several machines, its host leads each command.
  */
 struct trace *run_load_whole(struct run *run, struct error *error);
 /* Which report of such a trace a process is from. */

@@ -102,9 +102,12 @@ def test_containers_on_one_machine_share_its_clock(cprof):
 def test_the_straggler_is_named_with_its_cost_and_line(cprof):
     run = run_of(cprof, [rank_run(rank, 4, late=[2], host=f"node{rank // 2}") for rank in range(4)])
     (found,) = stragglers(run)
-    assert found["cost_ns"] == 19 * 5 * MS and found["evidence"].startswith("rank 2 on node1 ")
+    assert found["cost_ns"] == 18 * 5 * MS and found["evidence"].startswith("rank 2 on node1 ")
     assert (found["where"], found["report"]) == ("data.py:41 in load", "logs/run2.cprof")
     assert [row["straggler"] for row in run.table("ranks")] == [False, False, True, False]
+    assert [row["id"] for row in run.table("findings")] == ["straggler"], (
+        "the others' waiting is no second fault"
+    )
     assert "the straggler is rank 2 on node1" in summary(cprof, run.path)
 
 
@@ -135,7 +138,8 @@ def gloo_job(launcher, startup_skew=0, late=0):
 def test_ranks_within_one_report(cprof):
     report = gloo_job(TORCHRUN, late=20 * MS).write(cprof)
     assert [(row["rank"], row["late_ns"]) for row in report.table("ranks")] == [(0, 0), (1, 200 * MS)]
-    assert stragglers(report)[0]["evidence"].startswith("rank 1 ")
+    (found,) = report.table("findings")
+    assert found["evidence"].startswith("rank 1 ")
 
 
 def test_starting_late_is_not_straggling(cprof):

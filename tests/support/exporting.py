@@ -50,6 +50,7 @@ def rank_run(rank, world, late=(), host="node0", began=0, clock_error=0, steps=2
         host={"name": host},
         start_unix_ns=str(1_700_000_000 * S + began + clock_error),
     )
+    run.add("devices", process=1, device=0, name="H100", uuid=f"GPU-{rank}")
     for step in range(steps):
         at = start = 100 * MS + step * period - began
         run.range("step", at, period)
