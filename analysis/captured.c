@@ -1,12 +1,6 @@
 #include "analysis/captured.h"
 
-#include "base/memory.h"
-
-static int compare_changes(const void *left, const void *right)
-{
-    const struct capture_row *a = left, *b = right;
-    return COMPARE(a->time, b->time) ?: COMPARE(a->state, b->state);
-}
+#include "analysis/steps.h"
 
 spans uncaptured_spans(const struct trace *trace)
 {
@@ -16,11 +10,7 @@ spans uncaptured_spans(const struct trace *trace)
     int64_t start = strtoll(json_text(trace->manifest, "start_ns"), NULL, 10);
     if (kept_from > start && start >= 0)
         spans_add(&off, -TIME_NEVER, earlier(kept_from - start, TIME_LIMIT));
-    if (!count)
-        return off;
-    auto_free struct capture_row *changes =
-        memcpy(xcalloc(count, sizeof *changes), trace->captures.items, count * sizeof *changes);
-    qsort(changes, count, sizeof *changes, compare_changes);
+    const struct capture_row *changes = trace->captures.items;
     for (size_t i = 0; i < count; i++)
         if (changes[i].state != CAPTURE_ON)
             spans_add(&off, changes[i].time, i + 1 < count ? changes[i + 1].time : TIME_NEVER);
@@ -44,6 +34,14 @@ int64_t view_captured_time(const struct view *view)
     return time;
 }
 
+static int64_t steady_steps_in(const struct trace *trace, struct span window)
+{
+    const struct step *steps = trace->steps.items;
+    size_t first = later(steps_search(steps, trace->steps.count, window.start), trace->warm_up_steps);
+    first += first < trace->steps.count && steps[first].start < window.start;
+    return later(0, (int64_t)steps_search(steps, trace->steps.count, window.end) - (int64_t)first);
+}
+
 struct view view_captured(const struct view *view)
 {
     struct view cut = view_held(view);
@@ -54,10 +52,18 @@ struct view view_captured(const struct view *view)
         since = span->end;
     }
     spans_add(&on, since, TIME_NEVER);
+    struct span best = {view_start(&cut), view_start(&cut)};
+    for (size_t i = 0; off.count && i < on.count; i++) {
+        struct span window = {later(on.items[i].start, view_start(&cut)),
+                              earlier(on.items[i].end, view_end(&cut))};
+        if (window.end > window.start &&
+            (COMPARE(steady_steps_in(view->trace, window), steady_steps_in(view->trace, best))
+                 ?: COMPARE(window.end - window.start, best.end - best.start)) > 0)
+            best = window;
+    }
     if (off.count) {
-        struct span longest = spans_longest(&on, (struct span){view_start(&cut), view_end(&cut)});
-        cut.from = longest.start;
-        cut.to = longest.end;
+        cut.from = best.start;
+        cut.to = best.end;
     }
     array_free(&off);
     array_free(&on);

@@ -9,5 +9,6 @@ spans uncaptured_spans(const struct trace *trace);
 bool trace_is_wholly_captured(const struct trace *trace);
 /* How much of a view was recorded. */
 int64_t view_captured_time(const struct view *view);
-/* The view cut to its longest stretch that was recorded and is held. It is not to be closed. */
+/* The view cut to one stretch that was recorded and is held: that with the most steps, or else the longest.
+ * It is not to be closed. */
 struct view view_captured(const struct view *view);

@@ -74,8 +74,7 @@ static char *explain_hidden(const struct view *view, enum report_table first, en
     if (view->trace->folds && (view->from > 0 || view->to < view->trace->duration))
         return xstrdup("there is none in this range");
     if (view->trace->captures.count && !view_captured_time(view))
-        return xstrdup(
-            "capture was never on: the job ended before --delay, --capture-range or 'cprof start' opened it");
+        return xstrdup(EXPLAIN_NEVER_CAPTURED);
     return NULL;
 }
 

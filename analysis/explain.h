@@ -3,6 +3,9 @@
 
 #include "analysis/filters.h"
 
+#define EXPLAIN_NEVER_CAPTURED \
+    "capture never opened: the job ended before --delay, --capture-range or 'cprof start' came"
+
 /* Tells apart: no GPU is visible; tracing was off; the agent could not enter; the job died first; it never
  * started CUDA; it started CUDA and launched nothing; the view hides all. */
 char *explain_no_gpu_work(const struct view *view);

@@ -210,6 +210,10 @@ int trace_append(struct trace *trace, const char *path, int64_t shift, struct er
         loader->first_id[table] = trace_rows(trace, table)->count - 1;
     if (cJSON_GetNumberValue(cJSON_GetObjectItem(manifest, "format_version")) > REPORT_FORMAT_VERSION)
         note_problem(loader, "a newer cprof wrote it; what this one knows was read");
+    int64_t discarded = strtoll(json_text(manifest, "discarded_events"), NULL, 10);
+    if (discarded > 0)
+        trace_add_loss(trace, "flight-recorder", discarded,
+                       "older events made way for new ones, under --keep-last or --max-size");
     if (trace->manifest)
         cJSON_Delete(manifest);
     else

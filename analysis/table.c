@@ -1,5 +1,6 @@
 #include "analysis/table.h"
 
+#include "analysis/estimate.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -37,6 +38,21 @@ void table_null(struct table *table)
 void table_integer_or_null(struct table *table, bool known, int64_t value)
 {
     *array_push(&table->cells) = (struct cell){.is_null = !known, .integer = known ? value : 0};
+}
+
+void table_estimated(struct table *table)
+{
+    table_integer(table, table->estimated);
+}
+
+bool table_is_estimated(const struct table *table)
+{
+    size_t width = table_width(table);
+    for (size_t at = width - 1;
+         text_equal(table->columns[width - 1].field, "estimated") && at < table->cells.count; at += width)
+        if (table->cells.items[at].integer)
+            return true;
+    return false;
 }
 
 size_t table_width(const struct table *table)
@@ -129,7 +145,7 @@ const struct table_kind *table_kind_find(const char *name)
 
 struct table table_build(const struct table_kind *kind, const struct view *view)
 {
-    struct table table = {.columns = kind->columns};
+    struct table table = {.columns = kind->columns, .estimated = view_is_estimated(view)};
     struct view held = view_held(view);
     kind->fill(&table, kind->sums ? view : &held);
     return table;

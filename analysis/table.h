@@ -39,6 +39,7 @@ struct cell {
 struct table {
     const struct column *columns; /* ends with a column that has no field */
     ARRAY(struct cell) cells;     /* row after row */
+    bool estimated;               /* the view that table_build filled it from is */
 };
 
 /* Each of these appends the next cell. */
@@ -49,6 +50,13 @@ void table_null(struct table *table);
 void table_integer_or_null(struct table *table, bool known, int64_t value);
 void table_format(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* The last column of a table of sums, and its cell (analysis/estimate.h). */
+// clang-format off
+#define ESTIMATED_COLUMN {"estimated", NULL, COLUMN_FLAG}
+// clang-format on
+void table_estimated(struct table *table);
+/* Whether it has that column, and that is set. */
+bool table_is_estimated(const struct table *table);
 /* Appends a row of another table, which has at least the same fields. */
 void table_copy_row(struct table *to, const struct table *from, size_t row);
 

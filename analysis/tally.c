@@ -1,6 +1,14 @@
 #include "analysis/tally.h"
 
+#include "analysis/estimate.h"
 #include "analysis/fold.h"
+
+static void scale(struct tally *tally, double weight)
+{
+    double total = (double)tally->total * weight;
+    tally->count = (int64_t)((double)tally->count * weight + 0.5);
+    tally->total = total < (double)TIME_NEVER ? (int64_t)total : TIME_NEVER;
+}
 
 bool tally_next(struct tally_cursor *cursor)
 {
@@ -12,6 +20,8 @@ bool tally_next(struct tally_cursor *cursor)
             int64_t time = view_time(view, event);
             cursor->row = event;
             cursor->tally = (struct tally){1, time, time, time};
+            if (view->trace->rests.count)
+                scale(&cursor->tally, (double)event_weight(view, cursor->table, event));
             return true;
         }
     }
@@ -23,6 +33,8 @@ bool tally_next(struct tally_cursor *cursor)
             cursor->row = fold->row;
             cursor->tally = fold->tally;
             cursor->folded = true;
+            if (view->trace->rests.count)
+                scale(&cursor->tally, folded_weight(view, cursor->table));
             return true;
         }
     }

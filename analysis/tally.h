@@ -1,4 +1,5 @@
-/* Counts and sums over the events that a view shows, exact even when the report is too large to hold. */
+/* Counts and sums over the events that a view shows, exact even when the report is too large to hold. Where
+ * capture rested they are estimates (analysis/estimate.h). */
 #pragma once
 
 #include "analysis/filters.h"

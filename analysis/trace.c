@@ -46,6 +46,7 @@ void trace_free(struct trace *trace)
         free(trace_rows(trace, table)->items);
     folds_free(trace->folds);
     array_free(&trace->steps);
+    array_free(&trace->rests);
     intern_free(&trace->strings);
     cJSON_Delete(trace->manifest);
     free(trace);

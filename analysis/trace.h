@@ -17,9 +17,14 @@ struct step {
     int64_t start, end;
 };
 
+/* A stretch in which capture rested, and the one before it that stands for it (analysis/estimate.h). */
+struct rest {
+    int64_t model_start, start, end;
+};
+
 #define AS_ARRAY(constant, name, row) ARRAY(struct row) name;
 
-/* Times count from the start of the run. Events are sorted by start, the longer first.
+/* Times count from the start of the run. Events are sorted by start, the longer first, and captures by time.
  * Processes, threads, frames and stacks are indexed by id; row 0, and any that the report never defined, is
  * blank and has the id 0. Every id in a row is in bounds. Equal strings have equal ids. */
 struct trace {
@@ -33,6 +38,8 @@ struct trace {
     size_t warm_up_steps;  /* how many of the first */
     uint32_t step_thread;  /* on which they were found */
     string_id step_source; /* the range or operator that marks them */
+
+    ARRAY(struct rest) rests;
 
     /* Events that start at or after `held_until` are, with few exceptions, only in these sums. */
     struct folds *folds;

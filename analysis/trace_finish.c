@@ -1,5 +1,5 @@
 /* What is worked out once a trace's rows are all there. */
-#include "analysis/filters.h"
+#include "analysis/estimate.h"
 #include "analysis/fold.h"
 #include "analysis/gpu/origins.h"
 #include "analysis/host.h"
@@ -73,14 +73,25 @@ static void mark_gpu_waits(struct trace *trace)
     }
 }
 
+static int compare_captures(const void *left, const void *right)
+{
+    const struct capture_row *a = left, *b = right;
+    return COMPARE(a->time, b->time) ?: COMPARE(a->state, b->state);
+}
+
 void trace_finish(struct trace *trace)
 {
     folds_finish(trace);
     for (int table = 0; table < EVENT_TABLE_COUNT; table++)
         order_events(trace, table);
+    array_sort(&trace->captures, compare_captures);
+    /* A pause from before the job started is a pause from the start. */
+    if (trace->captures.count && trace->captures.items->time <= trace_root(trace)->start)
+        trace->captures.items->time = earlier(trace->captures.items->time, 0);
     find_duration(trace);
     mark_suspects(trace);
     mark_work_before_its_launch(trace);
+    estimates_prepare(trace);
     steps_find(trace);
     mark_gpu_waits(trace);
 }

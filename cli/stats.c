@@ -74,6 +74,8 @@ static void print_text(const struct table_kind *kind, const struct table *table,
     table_print_text(stdout, table, layout);
     if (layout.most_rows && table_height(table) > layout.most_rows)
         printf("and %s more; --full prints them\n", say_count(table_height(table) - layout.most_rows).text);
+    if (table_is_estimated(table))
+        puts("Counts and totals are estimates: capture rested between windows, under --overhead.");
     if (!table_height(table))
         print_wrapped(stdout, "none: ", why_empty ?: "the report has no rows", 2, terminal_width(stdout));
 }

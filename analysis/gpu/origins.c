@@ -1,5 +1,6 @@
 #include "analysis/gpu/origins.h"
 
+#include "analysis/estimate.h"
 #include "analysis/gpu/launches.h"
 #include "analysis/gpu/lineage.h"
 #include "base/memory.h"
@@ -125,13 +126,15 @@ struct gpu_share *gpu_share_by_name(const struct view *view, enum report_table t
         const struct event *spans[GPU_MOST_SPANS];
         const struct gpu_work *work = gpu_work_at(trace, i);
         size_t count = view_shows(view, &work->event) ? gpu_spans_of(trace, work, table, spans) : 0;
+        int64_t weight = event_weight(view, TABLE_KERNELS, &work->event);
         for (size_t depth = 0; depth < count; depth++) {
             string_id name = spans[depth]->name;
             if (counted_until[name] > i)
                 continue;
             counted_until[name] = i + 1;
-            shares[name].count++;
-            shares[name].time += view_time(view, &work->event);
+            shares[name].count += weight;
+            shares[name].time =
+                (int64_t)(shares[name].time + (uint64_t)weight * view_time(view, &work->event));
         }
     }
     return shares;

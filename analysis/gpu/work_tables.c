@@ -63,6 +63,7 @@ static void fill_kernels(struct table *table, const struct view *view)
         table_shape(table, view->trace, kernel);
         table_text(table, trace_text(view->trace, kernel->mangled_name));
         table_event_name(table, view->trace, kernel);
+        table_estimated(table);
     }
     table_sort(table, "total_ns");
     ownership_free(&ownership);
@@ -89,6 +90,7 @@ const struct table_kind kernels_table = {
         SHAPE_COLUMNS(NULL, NULL, NULL),
         {"mangled_name", NULL, COLUMN_TEXT},
         {"name", "kernel", COLUMN_NAME},
+        ESTIMATED_COLUMN,
         {0},
     },
     fill_kernels,
@@ -119,6 +121,7 @@ static void fill_copies(struct table *table, const struct view *view)
         table_known_integer(table, is_peer, copy->source_device);
         table_known_integer(table, is_peer, copy->destination_device);
         table_event_name(table, view->trace, copy);
+        table_estimated(table);
     }
     table_sort(table, "total_ns");
     map_free(&index);
@@ -136,6 +139,7 @@ const struct table_kind copies_table = {
         {"source_device", "from GPU", COLUMN_ID},
         {"destination_device", "to GPU", COLUMN_ID},
         {"name", "copy", COLUMN_NAME},
+        ESTIMATED_COLUMN,
         {0},
     },
     fill_copies,
@@ -164,6 +168,7 @@ static void fill_streams(struct table *table, const struct view *view)
         table_integer(table, sum->tally.total);
         table_integer(table, sum->tally.count);
         table_integer(table, sum->kernels);
+        table_estimated(table);
     }
     table_sort(table, "total_ns");
     map_free(&index);
@@ -180,6 +185,7 @@ const struct table_kind streams_table = {
         {"total_ns", "total", COLUMN_TIME},
         {"count", "count", COLUMN_COUNT},
         {"kernels", "kernels", COLUMN_COUNT},
+        ESTIMATED_COLUMN,
         {0},
     },
     fill_streams,

@@ -1,6 +1,7 @@
 /* The tables that sum events by name: ops, ranges and api. */
 #include "analysis/explain.h"
 #include "analysis/gpu/origins.h"
+#include "analysis/spans.h"
 #include "analysis/table.h"
 #include "analysis/tally.h"
 #include "analysis/words.h"
@@ -118,11 +119,12 @@ static void fill_ops(struct table *table, const struct view *view)
     auto_free struct gpu_share *shares = find_gpu_shares(view, TABLE_OPS);
     bool all_held = view->to <= view->trace->held_until;
     array_each (sum, &all.sums) {
-        table_integer_or_null(table, all_held, sum->tally.total - sum->in_children);
+        table_integer_or_null(table, all_held, later(0, sum->tally.total - sum->in_children));
         add_tally(table, sum);
         add_gpu_share(table, shares, sum->name);
         table_text(table, kinds[sum->kind & 3]);
         table_text(table, trace_text(view->trace, sum->name));
+        table_estimated(table);
     }
     table_sort(table, all_held ? "self_ns" : "total_ns");
     array_free(&all.sums);
@@ -137,6 +139,7 @@ const struct table_kind ops_table = {
         GPU_COLUMNS,
         {"kind", NULL, COLUMN_TEXT},
         {"name", "operator", COLUMN_NAME},
+        ESTIMATED_COLUMN,
         {0},
     },
     fill_ops,
@@ -183,6 +186,7 @@ static void fill_api(struct table *table, const struct view *view)
         add_tally(table, sum);
         table_integer(table, sum->failed);
         table_text(table, trace_text(view->trace, sum->name));
+        table_estimated(table);
     }
     table_sort(table, "total_ns");
     array_free(&all.sums);
@@ -195,6 +199,7 @@ const struct table_kind api_table = {
         TALLY_COLUMNS,
         {"failed", "failed", COLUMN_COUNT},
         {"name", "call", COLUMN_NAME},
+        ESTIMATED_COLUMN,
         {0},
     },
     fill_api,

@@ -134,6 +134,7 @@ static void fill_cpu(struct table *table, const struct view *view)
         table_text(table, text_basename(file));
         table_text(table, file);
         table_text(table, sum->frame->kind < LENGTH(kinds) ? kinds[sum->frame->kind] : "other");
+        table_estimated(table);
     }
     table_sort(table, "self_ns");
     array_free(&sums);
@@ -151,6 +152,7 @@ const struct table_kind cpu_table = {
         {"module", "in", COLUMN_NAME},
         {"file", NULL, COLUMN_TEXT},
         {"kind", NULL, COLUMN_TEXT},
+        ESTIMATED_COLUMN,
         {0},
     },
     fill_cpu,
@@ -188,6 +190,7 @@ static void fill_python(struct table *table, const struct view *view)
         table_text(table, trace_text(view->trace, sum->frame->name));
         table_text(table, text_basename(file));
         table_text(table, file);
+        table_estimated(table);
     }
     table_sort(table, "self_ns");
     array_free(&sums);
@@ -204,6 +207,7 @@ const struct table_kind python_table = {
         {"name", "function", COLUMN_NAME},
         {"module", "in", COLUMN_NAME},
         {"file", NULL, COLUMN_TEXT},
+        ESTIMATED_COLUMN,
         {0},
     },
     fill_python,
@@ -231,6 +235,7 @@ static void fill_lines(struct table *table, const struct view *view)
         table_text(table, trace_text(trace, frame->name));
         table_text(table, trace_text(trace, frame->file));
         table_integer(table, frame->line);
+        table_estimated(table);
     }
     table_sort(table, "cost_ns");
 }
@@ -246,6 +251,7 @@ const struct table_kind lines_table = {
         {"name", NULL, COLUMN_TEXT},
         {"file", NULL, COLUMN_TEXT},
         {"line", NULL, COLUMN_ID},
+        ESTIMATED_COLUMN,
         {0},
     },
     fill_lines,

@@ -1,6 +1,7 @@
 /* The first lines of the summary: the job, its steps, its GPUs and its CPUs. */
 #include "analysis/captured.h"
 #include "analysis/counters.h"
+#include "analysis/estimate.h"
 #include "analysis/explain.h"
 #include "analysis/per_step.h"
 #include "analysis/thread_time.h"
@@ -13,6 +14,41 @@ enum {
     MOST_CAUSES = 3,
 };
 
+static void print_capture(const struct summary *summary)
+{
+    const struct view *view = summary->view;
+    int64_t captured = view_captured_time(view);
+    if (!captured && view_span(view) == view->trace->duration && view->trace->captures.count)
+        summary_line(summary, "Captured", "nothing; %s", EXPLAIN_NEVER_CAPTURED);
+    if (captured == view_span(view) || (!captured && view_span(view) == view->trace->duration))
+        return;
+    summary_line(summary, "Captured", "%s, or %s of that; %s", say_time(captured).text,
+                 say_share(share_of(captured, view_span(view))).text,
+                 view_is_estimated(view)
+                     ? "capture rested between windows, so counts and totals are estimates"
+                 : view->trace->captures.count ? "capture was paused for the rest"
+                                               : "the flight recorder kept only the end");
+}
+
+/* The worst process, since its delay is the job's. */
+static void print_own_cost(const struct summary *summary)
+{
+    const struct trace *trace = summary->view->trace;
+    const struct counter_row *worst = NULL;
+    array_each (row, &trace->counters)
+        if ((!worst || row->value > worst->value) &&
+            text_equal(trace_text(trace, row->event.name), "profiler.cost_ns"))
+            worst = row;
+    if (!worst)
+        return;
+    const struct process_row *process = trace_process_of(trace, worst->event.thread);
+    double share = share_of(worst->value, (process->end ?: trace->duration) - process->start);
+    summary_line(summary, "Overhead", "cprof took about %s of %s%s", say_share(share).text,
+                 trace->processes.count > 2 ? "the busiest process's time" : "the job's time",
+                 share >= 0.05 && !view_is_estimated(summary->view) ? "; --overhead=2% would hold it down"
+                                                                    : "");
+}
+
 static void print_job(const struct summary *summary)
 {
     const struct view *view = summary->view;
@@ -24,10 +60,7 @@ static void print_job(const struct summary *summary)
     if (view_span(view) < trace->duration)
         summary_line(summary, "Shown", "%s, from %s to %s", say_time(view_span(view)).text,
                      say_time(view_start(view)).text, say_time(view_end(view)).text);
-    int64_t captured = view_captured_time(view);
-    if (captured < view_span(view))
-        summary_line(summary, "Captured", "%s of that (%s); the rest was paused, or was not kept",
-                     say_time(captured).text, say_share(share_of(captured, view_span(view))).text);
+    print_capture(summary);
     if (view->to > trace->held_until)
         summary_line(summary, "Large",
                      "the sums below cover all of it, but steps, GPU use and findings only the part "
@@ -128,11 +161,13 @@ static void print_cpus(const struct summary *summary)
     double running = 0;
     for (size_t id = 0; id < trace->threads.count; id++)
         running += (double)(times[id].running + times[id].gpu_wait);
-    if (running <= 0 || running > (double)INT64_MAX / 2 || !view_span(view))
+    /* Threads are still watched while capture rests, but not while it is paused. */
+    int64_t watched = view_is_estimated(view) ? view_span(view) : view_captured_time(view);
+    if (running <= 0 || running > (double)INT64_MAX / 2 || !watched)
         return;
     buffer line = {0};
     buffer_format(&line, "%s, or %.2f CPUs on average", say_time((int64_t)running).text,
-                  running / (double)view_span(view));
+                  running / (double)watched);
     int64_t quota = counter_course(view, "cpu.quota_millicores").last;
     if (quota > 0)
         buffer_format(&line, " of a quota of %g", (double)quota / 1000);
@@ -175,6 +210,7 @@ void summary_print_overview(const struct summary *summary)
     print_steps(summary);
     print_gpus(summary);
     print_cpus(summary);
+    print_own_cost(summary);
     print_limit(summary, "Memory", "memory.used_bytes", "memory.limit_bytes",
                 "that is the container's limit, and counts cached files too");
     print_limit(summary, "/dev/shm", "shm.used_bytes", "shm.size_bytes",

@@ -42,7 +42,7 @@ EMPTY = {
     ),
     "(SIGKILL) before CUPTI had handed over any GPU work": lambda: started(signal=9, exit_code=-1),
     "agent could not enter process 101: it is statically linked": not_entered,
-    "capture was never on": never_captured,
+    "capture never opened": never_captured,
 }
 
 

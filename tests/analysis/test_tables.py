@@ -1,5 +1,7 @@
 """The tables of sums, their filters and --range."""
 
+import json
+
 import pytest
 from support.synthetic import (
     BLOCKED,
@@ -169,3 +171,38 @@ def test_idle_threads_and_the_profilers_own_work_are_hidden(cprof):
     assert report.table("python") == []
     assert report.by_name("cpu")["main"]["total_ns"] == 5 * MS
     assert report.by_name("cpu", "--filter=profiler-overhead=off")["main"]["total_ns"] == 10 * MS
+
+
+@pytest.mark.parametrize("memory", [100, 0.05])
+def test_rests_between_windows_are_estimated(cprof, memory):
+    """An operator runs in every millisecond from 1.8 s on. Capture rests for 1.75 s after each window."""
+    run = Synthetic(duration=20 * S)
+    windows = [
+        (1800 * MS, 2 * S),
+        *((start, start + 500 * MS) for start in range(3750 * MS, 18 * S, 2250 * MS)),
+    ]
+    run.op("aten::empty", 1600 * MS, US)
+    for start, end in windows:
+        if start > 2 * S:
+            run.add("captures", time=start, state=0)
+        run.add("captures", time=end, state=2)
+        for time in range(start, end, MS):
+            run.op("aten::mm", time + time // MS % 7, 400 * US)
+        run.range("window", start, MS)
+        run.flush()
+    path = run.write(cprof).path
+    options = {"env": {"CPROF_EVENT_MEMORY_MB": memory}}
+    tables = json.loads(cprof.run("stats", "--format=json", path, **options).stdout)
+    mm = tables["ops"][0]
+    assert mm["estimated"] and mm["count"] == pytest.approx(18200, rel=0.02)
+    assert mm["total_ns"] == pytest.approx(mm["count"] * 400 * US, rel=0.001)
+    assert tables["ranges"][0]["count"] == len(windows)
+    assert "estimates" in cprof.run("stats", "--report=ops", path).stdout
+
+
+def test_a_flight_recorder_tells_what_it_discarded(cprof):
+    run = Synthetic(10 * S, origin=S, kept_from_ns=str(9 * S), discarded_events="77")
+    run.launch("a", 9 * S, 9 * S, S)
+    report = run.write(cprof)
+    assert [pick(row, "source", "count") for row in report.table("losses")] == [("flight-recorder", 77)]
+    assert "50.0% of the captured time" in cprof.run("stats", report.path).stdout
