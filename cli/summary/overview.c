@@ -209,6 +209,7 @@ void summary_print_overview(const struct summary *summary)
     print_job(summary);
     print_steps(summary);
     print_gpus(summary);
+    summary_print_gpu_notes(summary);
     print_cpus(summary);
     print_own_cost(summary);
     print_limit(summary, "Memory", "memory.used_bytes", "memory.limit_bytes",

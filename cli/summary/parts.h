@@ -23,6 +23,8 @@ void summary_print_ranks(const struct summary *summary, const struct rank_digest
                          const struct run *run);
 void summary_print_rank_table(const struct summary *summary, const struct rank_digests *digests,
                               const struct run *run);
+void summary_print_gpu_notes(const struct summary *summary); /* a part of the overview */
+void summary_print_kernel_counters(const struct summary *summary);
 void summary_print_findings(const struct summary *summary);
 void summary_print_tops(const struct summary *summary);
 void summary_print_gaps(const struct summary *summary);

@@ -83,6 +83,7 @@ void summary_print(FILE *out, const struct view *view)
     digests_free(&digests);
     summary_print_findings(&summary);
     summary_print_tops(&summary);
+    summary_print_kernel_counters(&summary);
     summary_print_gaps(&summary);
     findings_free(&summary.findings);
 }

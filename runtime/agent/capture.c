@@ -1,5 +1,6 @@
 #include "runtime/agent/capture.h"
 
+#include "runtime/agent/cuda/suspension.h"
 #include "runtime/agent/pool.h"
 
 void capture_trigger(bool open)
@@ -16,4 +17,6 @@ void capture_trigger(bool open)
     header->capture_edges[header->capture_edge_count++ % WIRE_CAPTURE_EDGES] =
         open ? agent_now() : -agent_now();
     header->paused = !open;
+    if (open)
+        suspension_follow();
 }

@@ -47,6 +47,7 @@ enum wire_cuda_option {
     WIRE_CUDA_SWITCHES = 8,
     WIRE_CUDA_CUDNN = 16,
     WIRE_CUDA_CUBLAS = 32,
+    WIRE_CUDA_NO_CALLS = 64,
 };
 
 struct wire_cuda_settings {

@@ -26,6 +26,10 @@ struct listener {
 /* False when another CUPTI already listens. */
 bool double_listen(const struct listener *listener);
 void double_record(const void *record, size_t size);
+bool double_is_tracing(void);
+
+CUresult cuProfilerStart(void);
+CUresult cuProfilerStop(void);
 END_EXPORTS
 
 /* A kernel of this name never finishes. */

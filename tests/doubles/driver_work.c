@@ -159,6 +159,26 @@ CUresult cuCtxSynchronize(void)
     return leave(&call);
 }
 
+CUresult cuProfilerStart(void)
+{
+    struct call call;
+    enter(&call, CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, NULL, NULL);
+    return leave(&call);
+}
+
+CUresult cuProfilerStop(void)
+{
+    struct call call;
+    enter(&call, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, NULL, NULL);
+    return leave(&call);
+}
+
+/* Lets a test see what tracing costs. */
+bool double_is_tracing(void)
+{
+    return driver_listener() && driver_listener()->wants(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
 CUresult cuMemsetD8(CUdeviceptr address, unsigned char value, size_t bytes)
 {
     struct call call;

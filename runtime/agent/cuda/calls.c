@@ -75,6 +75,15 @@ CUptiResult calls_enable(CUpti_ActivityKind kind)
     return any ? CUPTI_SUCCESS : cupti.enable(kind);
 }
 
+CUptiResult calls_disable(CUpti_ActivityKind kind)
+{
+    for (CUpti_CallbackId id = 1; id < ID_LIMIT && enabled_one_by_one(); id++)
+        if (calls_name(kind, id))
+            (kind == CUPTI_ACTIVITY_KIND_DRIVER ? cupti.enable_driver_call : cupti.enable_runtime_call)(id,
+                                                                                                        0);
+    return cupti.disable(kind);
+}
+
 void calls_restore(CUpti_ActivityKind kind)
 {
     if (enabled_one_by_one())

@@ -4,6 +4,7 @@
 #include "runtime/agent/cuda/devices.h"
 #include "runtime/agent/cuda/handover.h"
 #include "runtime/agent/cuda/locate.h"
+#include "runtime/agent/cuda/suspension.h"
 #include "runtime/agent/notice.h"
 #include "runtime/agent/pool.h"
 
@@ -18,6 +19,7 @@
 
 #define MILLISECOND INT64_C(1000000)
 #define PERIOD (100 * MILLISECOND)
+#define PAUSED_PERIOD (5 * MILLISECOND)
 #define LONG_SILENCE (2000 * MILLISECOND)
 #define STALL (60000 * MILLISECOND)
 #define SHORT_STALL (300 * MILLISECOND)
@@ -64,6 +66,7 @@ static void give_up(void)
 {
     char reason[256];
     taken_over = true;
+    suspension_forbid();
     snprintf(reason, sizeof reason,
              "a profiler inside the job, such as Proton, took CUPTI over in a way that cannot be shared; GPU "
              "records end %.1f s after CUDA started",
@@ -140,12 +143,24 @@ static void flush(bool last)
         notice_loss("cuda-trace", dropped, "records that CUPTI dropped for lack of buffer space");
 }
 
+/* Returns whether the process is exiting. Whatever is launched between the opening of capture and the next
+ * look is missed, so a paused job is looked at often. */
+static bool rest(void)
+{
+    for (int64_t until = agent_now() + PERIOD; agent_now() < until;) {
+        if (wait_for_change(&phase, RUNNING, suspension_is_on() ? PAUSED_PERIOD : until - agent_now()))
+            return true;
+        suspension_follow();
+    }
+    return false;
+}
+
 static void *run(void *unused)
 {
     prctl(PR_SET_NAME, "cprof-flush");
     notice_thread_name(syscall(SYS_gettid), "cprof-flush", true);
     for (bool last = false; !last && !taken_over;) {
-        last = wait_for_change(&phase, RUNNING, PERIOD);
+        last = rest();
         buffers_read_clocks();
         flush(last);
     }
@@ -193,6 +208,7 @@ void flusher_start(void)
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (failed) {
         threadless_owner = getpid();
+        suspension_forbid();
         notice_decision(
             "cuda-flush", "at-exit",
             "no thread could be started to flush CUPTI, so a job that is killed loses its last GPU records",

@@ -7,6 +7,7 @@
 #include "runtime/agent/cuda/handover.h"
 #include "runtime/agent/cuda/locate.h"
 #include "runtime/agent/cuda/subscription.h"
+#include "runtime/agent/cuda/suspension.h"
 #include "runtime/agent/cuda/tracing.h"
 #include "runtime/agent/notice.h"
 
@@ -23,11 +24,6 @@
     return real(__VA_ARGS__)
 
 static CUpti_SubscriberHandle _Atomic client_subscription;
-
-static bool is_call(CUpti_ActivityKind kind)
-{
-    return kind == CUPTI_ACTIVITY_KIND_DRIVER || kind == CUPTI_ACTIVITY_KIND_RUNTIME;
-}
 
 EXPORT CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                                   CUpti_BuffersCallbackCompleteFunc complete)
@@ -48,6 +44,7 @@ EXPORT CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFu
 /* What came before is not the client's. */
 static void start_wanting(CUpti_ActivityKind kind)
 {
+    suspension_forbid();
     if (tracing_wants(kind) && !handover_is_wanted(kind))
         flusher_flush(false);
     handover_want(kind, true);
@@ -56,7 +53,7 @@ static void start_wanting(CUpti_ActivityKind kind)
 EXPORT CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     INTERPOSE(cuptiActivityEnable, kind);
-    CUptiResult result = tracing_wants(kind) && !is_call(kind) ? CUPTI_SUCCESS : real(kind);
+    CUptiResult result = tracing_wants(kind) && !calls_are(kind) ? CUPTI_SUCCESS : real(kind);
     if (!result)
         start_wanting(kind);
     return result;
@@ -67,7 +64,7 @@ static CUptiResult disable(CUpti_ActivityKind kind)
     handover_want(kind, false);
     if (!tracing_wants(kind))
         return cupti.disable(kind);
-    if (is_call(kind))
+    if (calls_are(kind))
         calls_restore(kind);
     return CUPTI_SUCCESS;
 }

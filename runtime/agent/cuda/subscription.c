@@ -1,16 +1,24 @@
 #include "runtime/agent/cuda/subscription.h"
 
+#include "runtime/agent/capture.h"
 #include "runtime/agent/cuda/kernel_counters.h"
 #include "runtime/agent/notice.h"
 #include "runtime/agent/stream.h"
 
 #include <stdio.h>
 
+#define REMEDY "turn the job's own profiler off for this run"
+
 static CUpti_SubscriberHandle _Atomic subscription;
 
 static bool wants_shapes(void)
 {
     return agent_settings()->cuda.options & WIRE_CUDA_GRAPH_SHAPES;
+}
+
+static bool wants_capture_range(void)
+{
+    return agent_settings()->capture_range == WIRE_CAPTURE_CUDA;
 }
 
 static uint64_t node_id(CUgraphNode node)
@@ -37,18 +45,33 @@ static void on_graph(CUpti_CallbackId id, const CUpti_GraphData *graph)
     stream_send(&step.event.record);
 }
 
+/* cudaProfilerStart comes down to the driver's call, however the runtime is linked. */
+static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    if (id != CUPTI_DRIVER_TRACE_CBID_cuProfilerStart && id != CUPTI_DRIVER_TRACE_CBID_cuProfilerStop)
+        kernel_counters_on_launch(id, call);
+    else if (call->callbackSite == CUPTI_API_EXIT)
+        capture_trigger(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+}
+
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     (void)unused;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        kernel_counters_on_launch(id, data);
+        on_call(id, data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE && ((const CUpti_ResourceData *)data)->resourceDescriptor)
         on_graph(id, ((const CUpti_ResourceData *)data)->resourceDescriptor);
 }
 
-static void do_without(const char *reason)
+void subscription_do_without(const char *reason, const char *remedy)
 {
-    const char *remedy = "turn the job's own profiler off for this run";
+    if (wants_capture_range()) {
+        char text[384];
+        snprintf(text, sizeof text,
+                 "%s; so cudaProfilerStart cannot be seen, and all is captured from there on", reason);
+        notice_decision("capture-range", "off", text, remedy);
+        capture_trigger(true);
+    }
     if (wants_shapes())
         notice_decision("cuda-graph-shape", "off", reason, remedy);
     if (kernel_counters_cancel())
@@ -60,17 +83,21 @@ void subscription_start(void)
     char reason[256], error[CUPTI_TEXT_SIZE];
     CUpti_SubscriberHandle handle;
     bool counts = kernel_counters_prepare();
-    if (!counts && !wants_shapes())
+    if (!counts && !wants_shapes() && !wants_capture_range())
         return;
     CUptiResult result = cupti.subscribe(&handle, on_callback, NULL);
     if (result) {
         snprintf(reason, sizeof reason, "CUPTI's callbacks are in use (%s)", cupti_explain(result, error));
-        do_without(reason);
+        subscription_do_without(reason, REMEDY);
         return;
     }
     subscription = handle;
     if (counts)
         kernel_counters_watch(handle);
+    if (wants_capture_range()) {
+        cupti.enable_callback(1, handle, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+        cupti.enable_callback(1, handle, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
+    }
     if (wants_shapes()) {
         cupti.enable_callback(1, handle, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
         cupti.enable_callback(1, handle, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
@@ -86,6 +113,7 @@ void subscription_give_up(void)
     CUpti_SubscriberHandle handle = atomic_exchange(&subscription, NULL);
     if (!handle)
         return;
-    do_without("the job's own profiler asked for CUPTI's callbacks, and has had them since");
+    subscription_do_without("the job's own profiler asked for CUPTI's callbacks, and has had them since",
+                            REMEDY);
     cupti.unsubscribe(handle);
 }

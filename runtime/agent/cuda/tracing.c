@@ -5,6 +5,7 @@
 #include "runtime/agent/cuda/flusher.h"
 #include "runtime/agent/cuda/locate.h"
 #include "runtime/agent/cuda/subscription.h"
+#include "runtime/agent/cuda/suspension.h"
 #include "runtime/agent/notice.h"
 
 #include <dlfcn.h>
@@ -24,9 +25,9 @@ enum {
 };
 
 static _Atomic bool wanted[CUPTI_KIND_LIMIT];
-static _Atomic pid_t
-    owner; /* the process in which CUDA started; its forked children must leave CUPTI alone */
-static _Atomic bool bound_by_job;
+/* The process in which CUDA started; its forked children must leave CUPTI alone. */
+static _Atomic pid_t owner;
+static _Atomic bool bound_by_job, running;
 
 static struct {
     void *tried[MOST_TRIED];
@@ -38,6 +39,11 @@ static struct {
 bool tracing_wants(CUpti_ActivityKind kind)
 {
     return kind < (unsigned)CUPTI_KIND_LIMIT && wanted[kind];
+}
+
+bool tracing_is_running(void)
+{
+    return running && owner == getpid();
 }
 
 bool tracing_shares(void *library)
@@ -60,9 +66,8 @@ bool tracing_shares(void *library)
 
 static CUptiResult enable(CUpti_ActivityKind kind)
 {
-    bool is_call = kind == CUPTI_ACTIVITY_KIND_DRIVER || kind == CUPTI_ACTIVITY_KIND_RUNTIME;
     wanted[kind] = true;
-    CUptiResult result = is_call ? calls_enable(kind) : cupti.enable(kind);
+    CUptiResult result = calls_are(kind) ? calls_enable(kind) : cupti.enable(kind);
     wanted[kind] = !result;
     return result;
 }
@@ -119,16 +124,18 @@ static void enable_extras(uint32_t options)
     enable_extra(CUPTI_ACTIVITY_KIND_MEMCPY, "copies");
     enable_extra(CUPTI_ACTIVITY_KIND_MEMCPY2, "copies between GPUs");
     enable_extra(CUPTI_ACTIVITY_KIND_MEMSET, "memsets");
-    calls_choose(options & WIRE_CUDA_ALL_CALLS);
-    enable_extra(CUPTI_ACTIVITY_KIND_RUNTIME, "runtime calls");
-    enable_extra(CUPTI_ACTIVITY_KIND_DRIVER, "driver calls");
+    if (!(options & WIRE_CUDA_NO_CALLS)) {
+        calls_choose(options & WIRE_CUDA_ALL_CALLS);
+        enable_extra(CUPTI_ACTIVITY_KIND_RUNTIME, "runtime calls");
+        enable_extra(CUPTI_ACTIVITY_KIND_DRIVER, "driver calls");
+    }
     enable_extra(CUPTI_ACTIVITY_KIND_OVERHEAD, "its own overhead");
     enable_extra(CUPTI_ACTIVITY_KIND_MEMORY2, "allocations");
     choose_graph_level(options & WIRE_CUDA_WHOLE_GRAPHS);
     if (options & WIRE_CUDA_SWITCHES)
         enable_switches();
-    wanted[CUPTI_ACTIVITY_KIND_DEVICE] =
-        true; /* the flusher asks for these to see that CUPTI is still ours */
+    /* The flusher asks for these to see that CUPTI is still ours. */
+    wanted[CUPTI_ACTIVITY_KIND_DEVICE] = true;
 }
 
 /* CUPTI wants its settings in this order. */
@@ -215,9 +222,12 @@ int InitializeInjection(void)
     if (search.started) {
         enable_extras(agent_settings()->cuda.options);
         subscription_start();
+        running = true;
+        suspension_follow();
         flusher_start();
     } else {
         give_up();
+        subscription_do_without("CUDA tracing could not start", "see the decision cuda-trace");
     }
     dlerror();
     errno = saved_errno;

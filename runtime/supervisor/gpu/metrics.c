@@ -95,7 +95,7 @@ static bool take_line(struct gpu_metrics *self, char *line)
     return false;
 }
 
-/* In a session of its own, the helper gets none of the signals that are meant for the job. */
+/* The helper must outlast the signals that are meant for the job, from a terminal or from a scheduler. */
 static int spawn(const struct gpu_metrics *self, const char *mode, int socket, pid_t *pid)
 {
     auto_free char *program = file_installed(GPU_HELPER_FILE);
@@ -110,7 +110,12 @@ static int spawn(const struct gpu_metrics *self, const char *mode, int socket, p
     posix_spawn_file_actions_adddup2(&actions, socket, STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    sigset_t broadcast;
+    sigemptyset(&broadcast);
+    for (const int *signal = (const int[]){SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, 0}; *signal; signal++)
+        sigaddset(&broadcast, *signal);
+    posix_spawnattr_setsigmask(&attributes, &broadcast);
     int failure = posix_spawn(pid, program, &actions, &attributes, (char *const *)arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
