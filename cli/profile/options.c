@@ -201,7 +201,7 @@ int profile_read_options(const struct profile_settings *settings, struct request
         return -1;
     if (settings->light) {
         turn_off(request, "torch-ops");
-        job->settings.cuda.options |= WIRE_CUDA_WHOLE_GRAPHS;
+        job->settings.cuda.options |= WIRE_CUDA_WHOLE_GRAPHS | WIRE_CUDA_NO_CALLS;
     }
     array_each (mode, &settings->modes)
         if (request_add_mode(request, *mode, error) < 0)

@@ -29,7 +29,10 @@ def test_tracing_resumes_after_a_delay(cprof):
 
 
 def test_the_jobs_own_profiler_works_while_cprof_is_paused(cprof):
-    source = "start(); p = library('kineto'); check(p.profiler_start()); time.sleep(0.2); launch('work', times=4); print(p.profiler_stop())"
+    source = """
+    start(); profiler = library('kineto'); check(profiler.profiler_start())
+    time.sleep(0.2); launch('work', times=4); print(profiler.profiler_stop())
+    """
     paused = run_job(cprof, source, "--paused")
     assert paused.stdout == "4\n" and counts(paused) == {}
     ranged = run_job(cprof, source, "-f", RANGE)

@@ -20,12 +20,8 @@ def replay(cprof, recording, metrics=None, **options):
 
 def job_command(source, python=sys.executable):
     """Python, with the names of tests/doubles/job.py at hand."""
-    return [
-        python,
-        "-B",
-        "-c",
-        f"import sys, time\nsys.path.append('{ROOT}/tests/doubles')\nfrom job import *\n{textwrap.dedent(source)}",
-    ]
+    prelude = f"import sys, time\nsys.path.append('{ROOT}/tests/doubles')\nfrom job import *\n"
+    return [python, "-B", "-c", prelude + textwrap.dedent(source)]
 
 
 def run_job(cprof, source, *flags, python=sys.executable, status=0, **env):

@@ -1,0 +1,36 @@
+"""The script behind make gpu-check, with replays in place of the programs that it would run on a GPU."""
+
+import os
+import subprocess
+import sys
+
+from support.gpu import RECORDINGS, REPLAY, WITH_GPU
+from support.product import ROOT
+
+CHECK = [sys.executable, ROOT / "tests/gpu/check.py"]
+
+
+def script(path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+def test_it_tells_right_from_wrong(tmp_path):
+    program = script(tmp_path / "program", f"exec {REPLAY} {RECORDINGS}/streams-13.0.rec")
+    script(tmp_path / "nvcc", f"cp {program} streams")
+    python = script(
+        tmp_path / "python", f'[ "$1" != -c ] || exec test "$2" != "import triton.profiler"\nexec {program}'
+    )
+    env = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}", "JOB_PYTHON": str(python)}
+    checks = ["streams", "graph-whole", "proton"]
+    done = subprocess.run([WITH_GPU, "--", *CHECK, *checks], env=env, capture_output=True, text=True)
+    lines = done.stdout.splitlines()
+    assert [line.split()[0] for line in lines[:-1]] == ["ok", "FAILED", "skipped"], done.stdout + done.stderr
+    assert (lines[-1], done.returncode) == ("1 passed, 1 failed, 1 skipped", 1)
+
+
+def test_without_a_gpu_it_says_so():
+    env = {**os.environ, "DOUBLE_GPUS": "0"}
+    done = subprocess.run([WITH_GPU, "--", *CHECK], env=env, capture_output=True, text=True)
+    assert done.returncode == 1 and "needs a GPU" in done.stderr
