@@ -51,3 +51,4 @@ build/doubles/libraries/libproton.so: $(call objects,portable,tests/doubles/libr
 doubles: $(DOUBLES)
 test-build: doubles
 bench-build: doubles
+bench-build: doubles

@@ -320,5 +320,8 @@ enum report_table {
 static inline bool capture_takes(enum capture_state state, enum report_table table)
 {
     bool is_cheap = table == TABLE_RANGES || table == TABLE_SCHEDULE || table == TABLE_GPU_METRICS;
-    return state == CAPTURE_ON || table == TABLE_COUNTERS || (state == CAPTURE_RESTING && is_cheap);
+    /* What is captured later cannot be read without these. */
+    bool is_state = table == TABLE_COUNTERS || table == TABLE_ALLOCATIONS || table == TABLE_GRAPH_STEPS ||
+                    table == TABLE_GPU_SWITCHES;
+    return state == CAPTURE_ON || is_state || (state == CAPTURE_RESTING && is_cheap);
 }

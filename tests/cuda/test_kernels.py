@@ -25,8 +25,9 @@ graph.replay(3)
 """
 
 
-def test_counters_give_a_verdict(cprof):
-    report = run_job(cprof, MIXED, "--kernel-counters", "-c", "5")
+@pytest.mark.parametrize("architecture", ["9.0", "12.0"])
+def test_counters_give_a_verdict(cprof, architecture):
+    report = run_job(cprof, MIXED, "--kernel-counters", "-c", "5", DOUBLE_ARCH=architecture)
     rows = report.table("kernel-counters")
     fields = ("name", "duration_ns", "verdict", "theoretical_occupancy", "occupancy_limit")
     assert [tuple(row[field] for field in fields) for row in rows] == [

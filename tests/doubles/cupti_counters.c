@@ -65,7 +65,8 @@ CUptiResult cuptiProfilerHostDeinitialize(CUpti_Profiler_Host_Deinitialize_Param
 CUptiResult cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params *parameters)
 {
     for (size_t i = 0; i < parameters->numMetrics; i++)
-        if (machine_architecture() == 89 && text_starts(parameters->ppMetricNames[i], "nvl"))
+        if ((machine_architecture() == 89 && text_starts(parameters->ppMetricNames[i], "nvl")) ||
+            (machine_architecture() == 120 && text_starts(parameters->ppMetricNames[i], "dram__bytes_read")))
             return CUPTI_ERROR_INVALID_METRIC_NAME;
     parameters->pHostObject->metrics += parameters->numMetrics;
     return CUPTI_SUCCESS;

@@ -32,8 +32,6 @@ static const char *metrics[WIRE_COUNTERS] = {
     [WIRE_COUNTER_COMPUTE] = "sm__throughput.avg.pct_of_peak_sustained_elapsed",
     [WIRE_COUNTER_MEMORY] = "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed",
     [WIRE_COUNTER_OCCUPANCY] = "sm__warps_active.avg.pct_of_peak_sustained_active",
-    [WIRE_COUNTER_DRAM_READ] = "dram__bytes_read.sum",
-    [WIRE_COUNTER_DRAM_WRITTEN] = "dram__bytes_write.sum",
 };
 
 /* Making one takes up to a second, so it is kept for as long as launches stay in one context. */
@@ -97,6 +95,21 @@ static CUptiResult make_image(void)
     return CALL(cuptiProfilerHostGetConfigImage, &image);
 }
 
+/* Blackwell's workstation chips have other names for DRAM's counters. */
+static CUptiResult configure(CUcontext context)
+{
+    static const char *const dram[][2] = {{"dram__bytes_read.sum", "dram__bytes_write.sum"},
+                                          {"dram__bytes_op_read.sum", "dram__bytes_op_write.sum"}};
+    CUptiResult result = CUPTI_SUCCESS;
+    for (size_t i = 0; i < sizeof dram / sizeof *dram; i++) {
+        metrics[WIRE_COUNTER_DRAM_READ] = dram[i][0];
+        metrics[WIRE_COUNTER_DRAM_WRITTEN] = dram[i][1];
+        if ((result = make_host(context)) || !(result = make_image()))
+            break;
+    }
+    return result;
+}
+
 static CUptiResult start_session(void)
 {
     PARAMETERS(CUpti_RangeProfiler_GetCounterDataSize_Params, size, .pRangeProfilerObject = session.object,
@@ -129,7 +142,7 @@ CUptiResult range_profiler_begin(CUcontext context)
 {
     if (!dlsym(cupti.handle, "cuptiRangeProfilerEnable"))
         return CUPTI_ERROR_API_NOT_IMPLEMENTED;
-    CUptiResult result = context == config.context ? CUPTI_SUCCESS : make_host(context) ?: make_image();
+    CUptiResult result = context == config.context ? CUPTI_SUCCESS : configure(context);
     config.context = result ? NULL : context;
     PARAMETERS(CUpti_RangeProfiler_Enable_Params, enable, .ctx = context);
     if (result || (result = CALL(cuptiRangeProfilerEnable, &enable)))
