@@ -27,3 +27,4 @@ format-viewer: build/ready/npm
 	@$(NPX)/prettier --log-level=warn --write src eslint.config.js
 
 test-build: $(call conda,browser)
+bench-build: $(call conda,browser) build/ready/apt-test build/tests/programs/synthesize

@@ -32,17 +32,21 @@ def chromium():
 class Viewer:
     """One open page. It notes every error, and every request for anything but itself."""
 
-    def __init__(self, browser, address, **options):
+    def __init__(self, browser, address=None, **options):
         self.context = browser.new_context(**{"viewport": {"width": 1400, "height": 900}, **options})
         self.page = self.context.new_page()
         self.page.set_default_timeout(60_000)
         self.problems = []
-        own = address.split("#")[0]
         self.page.on(
             "console", lambda message: message.type == "error" and self.problems.append(message.text)
         )
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
         self.page.on("dialog", lambda dialog: (self.problems.append("a dialog"), dialog.dismiss()))
+        if address:
+            self.open(address)
+
+    def open(self, address):
+        own = address.split("#")[0]
         self.page.on("request", lambda sent: sent.url.startswith(own) or self.problems.append(sent.url))
         self.page.goto(address, wait_until="commit")
         self.settle()
