@@ -26,7 +26,10 @@ struct view {
     struct filter filters[FILTER_COUNT];
     uint32_t filters_on;   /* a bit for each filter_id */
     uint8_t *thread_marks; /* by thread: the bits of the filters that hide it whole */
-    int64_t from, to;      /* without a range, far beyond either end of the run */
+    /* Unless NULL, gathers the bits of the filters that a result may depend on. Read filters_on only through
+     * the functions below, which keep it. */
+    uint32_t *consulted;
+    int64_t from, to; /* without a range, far beyond either end of the run */
 };
 
 const char *filter_name(enum filter_id filter);
@@ -42,9 +45,17 @@ enum {
 /* Takes "ID=on" or "ID=off". Returns FILTER_UNAVAILABLE for a filter whose evidence is missing. */
 int view_set_filter(struct view *view, const char *setting, struct error *error);
 
+/* Whether any of these filters is on. */
+static inline bool view_applies(const struct view *view, uint32_t marks)
+{
+    if (marks && view->consulted)
+        *view->consulted |= marks;
+    return marks & view->filters_on;
+}
+
 static inline bool view_filters(const struct view *view, enum filter_id filter)
 {
-    return view->filters_on >> filter & 1;
+    return view_applies(view, 1u << filter);
 }
 
 static inline void event_mark(struct event *event, enum filter_id filter)
@@ -66,7 +77,7 @@ static inline bool event_is_suspect(const struct event *event)
 
 static inline bool view_hides(const struct view *view, const struct event *event)
 {
-    return event->flags >> EVENT_FILTER_SHIFT & view->filters_on;
+    return view_applies(view, event->flags >> EVENT_FILTER_SHIFT);
 }
 
 static inline bool view_covers(const struct view *view, const struct event *event)

@@ -14,6 +14,7 @@ void builder_open(struct builder *builder, const struct view *view, resource_lis
         .trace = view->trace,
         .host = host_of(view->trace),
         .own_frames = python_own_frames(view->trace),
+        .projected_at = xcalloc(view->trace->ops.count + view->trace->ranges.count + 1, sizeof(uint32_t)),
         .resources = resources,
         .name_of_string = xcalloc(intern_limit(&view->trace->strings), sizeof(uint32_t)),
         .lane_names = cJSON_CreateArray(),
@@ -39,6 +40,7 @@ void builder_finish(struct builder *builder, cJSON *run)
 void builder_free(struct builder *builder)
 {
     free(builder->own_frames);
+    free(builder->projected_at);
     array_free(&builder->chunks);
     array_free(&builder->scratch);
     intern_free(&builder->names);

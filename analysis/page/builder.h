@@ -20,6 +20,7 @@ struct builder {
     const struct host *host;
     bool *own_frames;
     struct flames *flames;
+    uint32_t *projected_at; /* by operator, then by range: see projection.c */
     resource_list *resources;
     ARRAY(struct chunk_entry) chunks;
     buffer scratch;

@@ -112,7 +112,7 @@ void page_build(struct page *page, const struct view *view, size_t most_bytes)
     describe(run, view->trace);
     add_filters(run, view);
     add_opening(run, view);
-    page_add_tables(&builder, run);
+    struct background tables = page_start_tables(&builder);
     flames_open(&builder);
     page_add_captures(&builder, groups);
     page_add_gpus(&builder, groups);
@@ -120,6 +120,8 @@ void page_build(struct page *page, const struct view *view, size_t most_bytes)
     page_add_counters(&builder, groups);
     flames_finish(&builder, run);
     builder_finish(&builder, run);
+    resources_deflate(&page->resources);
+    page_add_tables(&builder, &tables, run);
     store_run(&page->resources, run);
 
     size_t fixed = page_document_bytes() + SLACK_BYTES;

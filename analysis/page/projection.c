@@ -1,22 +1,37 @@
 #include "analysis/page/projection.h"
 
+#include "analysis/gpu/cells.h"
 #include "analysis/page/phases.h"
 
 enum {
     RANGE_LANES_SHOWN = 4,
 };
 
-static void stretch(struct builder *builder, struct projected *projected, const struct event *span,
-                    enum item_kind kind, struct item work)
+/* The item of a span, which is numbered with the ranges after the operators. Nearly every span has work on
+ * one GPU only, so an array remembers its place there; an item's link says whose it is. */
+static struct item *item_of(struct builder *builder, struct projected *projected, uint32_t span)
 {
-    struct map_entry *entry = map_at(&projected->by_span, (uintptr_t)span);
-    if (!entry->value) {
-        *array_push(&projected->items) =
-            (struct item){work.start, work.end, .name = builder_name(builder, span->name), .kind = kind,
-                          .marks = work.marks};
-        entry->value = projected->items.count;
+    uint32_t *place = &builder->projected_at[span];
+    if (*place && (*place > projected->items.count || projected->items.items[*place - 1].link != span + 1))
+        return keyed_item(&projected->items, &projected->by_span, span);
+    if (!*place) {
+        array_push(&projected->items);
+        *place = projected->items.count;
     }
-    struct item *item = &projected->items.items[entry->value - 1];
+    return &projected->items.items[*place - 1];
+}
+
+static void stretch(struct builder *builder, struct projected *projected, enum report_table table,
+                    const struct event *span, enum item_kind kind, struct item work)
+{
+    const struct trace *trace = builder->trace;
+    uint32_t number = table == TABLE_OPS
+                          ? (size_t)((const struct op_row *)span - trace->ops.items)
+                          : (const struct range_row *)span - trace->ranges.items + trace->ops.count;
+    struct item *item = item_of(builder, projected, number);
+    if (!item->link)
+        *item = (struct item){work.start,         work.end,     .name = builder_name(builder, span->name),
+                              .link = number + 1, .kind = kind, .marks = work.marks};
     item->end = work.end > item->end ? work.end : item->end;
     item->busy = item->end - item->start;
     item->marks &= work.marks;
@@ -38,7 +53,7 @@ void projection_add(struct builder *builder, struct projection *projection,
     if (work.marks & 1 << FILTER_SUSPECT_TIMESTAMPS)
         return;
     if (lineage->outer_op)
-        stretch(builder, &projection->operators, lineage->outer_op, ITEM_PROJECTED_OPERATOR, work);
+        stretch(builder, &projection->operators, TABLE_OPS, lineage->outer_op, ITEM_PROJECTED_OPERATOR, work);
     if (with_phases) {
         const char *phase = work.kind == ITEM_KERNEL ? phase_of_work(builder->trace, lineage) : NULL;
         if (phase)
@@ -46,10 +61,10 @@ void projection_add(struct builder *builder, struct projection *projection,
         return;
     }
     for (size_t i = lineage->range_count; i--;)
-        stretch(builder, &projection->ranges, lineage->ranges[i], ITEM_PROJECTED_RANGE, work);
+        stretch(builder, &projection->ranges, TABLE_RANGES, lineage->ranges[i], ITEM_PROJECTED_RANGE, work);
     for (size_t i = lineage->op_count; i--;)
         if (op_kind_of(lineage->ops[i]) == OP_SCOPE)
-            stretch(builder, &projection->ranges, lineage->ops[i], ITEM_PROJECTED_RANGE, work);
+            stretch(builder, &projection->ranges, TABLE_OPS, lineage->ops[i], ITEM_PROJECTED_RANGE, work);
 }
 
 static void finish(struct builder *builder, struct projected *projected, cJSON *group, struct track_look look)

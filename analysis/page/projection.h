@@ -7,7 +7,7 @@
 
 struct projected {
     item_list items;
-    struct map by_span; /* one more than a place in `items` */
+    struct map by_span; /* for spans that another GPU saw first: one more than a place in `items` */
 };
 
 /* A zeroed one is empty. */

@@ -9,7 +9,7 @@
 enum {
     MOST_THREADS = 8,
     /* Higher levels take twice as long for a few per cent: the times in a chunk are mostly noise. */
-    DEFLATE_LEVEL = 2,
+    DEFLATE_LEVEL = 1,
 };
 
 size_t resources_add(resource_list *list, const void *bytes, size_t length)

@@ -1,4 +1,5 @@
 /* Every table of `cprof stats`, under every combination of filters, so that the page computes none itself. */
+#include "analysis/gpu/origins.h"
 #include "analysis/page/parts.h"
 #include "analysis/print.h"
 #include "base/memory.h"
@@ -12,13 +13,6 @@ static const char *const type_names[] = {
     [COLUMN_TEXT] = "text", [COLUMN_NAME] = "name",   [COLUMN_ID] = "id",       [COLUMN_COUNT] = "count",
     [COLUMN_TIME] = "time", [COLUMN_BYTES] = "bytes", [COLUMN_SHARE] = "share", [COLUMN_REAL] = "real",
     [COLUMN_FLAG] = "flag", [COLUMN_JSON] = "json",
-};
-
-/* The distinct tables so far. */
-struct variants {
-    struct builder *builder;
-    struct intern texts;
-    ARRAY(size_t) resources; /* by the text's number, less one */
 };
 
 static char *table_json(const struct table_kind *kind, const struct view *view)
@@ -42,47 +36,77 @@ static char *table_json(const struct table_kind *kind, const struct view *view)
     return text;
 }
 
-static size_t build_variant(struct variants *variants, const struct table_kind *kind, uint32_t filters_on)
+/* Numbers a kind's table under each combination. One that was built holds for every combination that differs
+ * only in filters it never looked at. */
+static void number_variants(const struct table_kind *kind, struct view view, struct intern *texts,
+                            uint32_t numbers[COMBINATIONS])
 {
-    struct view view = variants->builder->view;
-    view.filters_on = filters_on;
-    auto_free char *text = table_json(kind, &view);
-    uint32_t id = intern_text(&variants->texts, text);
-    if (id > variants->resources.count)
-        *array_push(&variants->resources) = resources_add(variants->builder->resources, text, strlen(text));
-    return variants->resources.items[id - 1];
-}
-
-static void add_variants(struct variants *variants, const struct table_kind *kind, cJSON *list)
-{
-    const struct view *view = &variants->builder->view;
-    uint32_t relevant = 0;
+    uint32_t available = 0, consulted[COMBINATIONS] = {0};
     for (int id = 0; id < FILTER_COUNT; id++)
-        relevant |= (uint32_t)view->filters[id].available << id;
-    size_t resources[COMBINATIONS];
+        available |= (uint32_t)view.filters[id].available << id;
     for (uint32_t on = 0; on < COMBINATIONS; on++) {
-        resources[on] = on & ~relevant ? resources[on & relevant] : build_variant(variants, kind, on);
-        json_push_number(list, resources[on]);
+        uint32_t like = 0;
+        while (like < on && (like ^ on) & consulted[like] & available)
+            like++;
+        if (like < on) {
+            numbers[on] = numbers[like];
+            consulted[on] = consulted[like];
+            continue;
+        }
+        view.filters_on = on & available;
+        view.consulted = &consulted[on];
+        auto_free char *text = table_json(kind, &view);
+        numbers[on] = intern_text(texts, text) - 1;
     }
 }
 
-void page_add_tables(struct builder *builder, cJSON *run)
+/* Each kind's numbers, and then the distinct tables that they stand for, each with its NUL. */
+static void make_tables(buffer *out, const void *view)
 {
-    struct variants variants = {.builder = builder};
+    struct intern texts = {0};
+    for (const struct table_kind *const *kind = table_kinds; *kind; kind++) {
+        uint32_t numbers[COMBINATIONS];
+        number_variants(*kind, *(const struct view *)view, &texts, numbers);
+        buffer_append(out, numbers, sizeof numbers);
+    }
+    array_each (text, &texts.strings)
+        buffer_append(out, text->bytes, text->length + 1);
+    intern_free(&texts);
+}
+
+struct background page_start_tables(const struct builder *builder)
+{
+    /* Built on first use, so built here to be built once. */
+    if (gpu_work_count(builder->trace))
+        gpu_launch_of(builder->trace, gpu_work_at(builder->trace, 0));
+    return background_start(make_tables, &builder->view);
+}
+
+static void describe_kind(const struct table_kind *kind, cJSON *table)
+{
+    cJSON_AddStringToObject(table, "name", kind->name);
+    cJSON_AddStringToObject(table, "title", kind->title);
+    cJSON *columns = cJSON_AddArrayToObject(table, "columns");
+    for (const struct column *column = kind->columns; column->field; column++) {
+        cJSON *object = json_push_object(columns);
+        cJSON_AddStringToObject(object, "field", column->field);
+        cJSON_AddStringToObject(object, "heading", column->heading ?: "");
+        cJSON_AddStringToObject(object, "type", type_names[column->type]);
+    }
+}
+
+void page_add_tables(struct builder *builder, struct background *started, cJSON *run)
+{
+    buffer made = background_finish(started);
+    const uint32_t *number = (const void *)made.items;
     cJSON *tables = cJSON_AddArrayToObject(run, "tables");
     for (const struct table_kind *const *kind = table_kinds; *kind; kind++) {
-        cJSON *table = json_push_object(tables);
-        cJSON_AddStringToObject(table, "name", (*kind)->name);
-        cJSON_AddStringToObject(table, "title", (*kind)->title);
-        cJSON *columns = cJSON_AddArrayToObject(table, "columns");
-        for (const struct column *column = (*kind)->columns; column->field; column++) {
-            cJSON *object = json_push_object(columns);
-            cJSON_AddStringToObject(object, "field", column->field);
-            cJSON_AddStringToObject(object, "heading", column->heading ?: "");
-            cJSON_AddStringToObject(object, "type", type_names[column->type]);
-        }
-        add_variants(&variants, *kind, cJSON_AddArrayToObject(table, "variants"));
+        cJSON *table = json_push_object(tables), *variants = cJSON_AddArrayToObject(table, "variants");
+        describe_kind(*kind, table);
+        for (int on = 0; on < COMBINATIONS; on++)
+            json_push_number(variants, builder->resources->count + *number++);
     }
-    intern_free(&variants.texts);
-    array_free(&variants.resources);
+    for (const char *text = (const char *)number; text < made.items + made.count; text += strlen(text) + 1)
+        resources_add(builder->resources, text, strlen(text));
+    array_free(&made);
 }

@@ -38,9 +38,13 @@ static int compare_items(const void *left, const void *right)
 
 void track_add_all(struct track *track, item_list *items)
 {
-    for (size_t i = 0; i < items->count; i++)
+    bool sorted = true;
+    for (size_t i = 0; i < items->count; i++) {
         items->items[i].link = i;
-    array_sort(items, compare_items);
+        sorted &= !i || compare_items(&items->items[i - 1], &items->items[i]) < 0;
+    }
+    if (!sorted)
+        array_sort(items, compare_items);
     array_each (item, items) {
         item->link = 0;
         track_add(track, *item);

@@ -10,7 +10,7 @@ static void fill_threads(struct table *table, const struct view *view)
     auto_free struct thread_time *times = thread_times(view);
     array_each (thread, &trace->threads) {
         const struct thread_time *time = &times[thread->id];
-        if (!thread->id || view->thread_marks[thread->id] & view->filters_on)
+        if (!thread->id || view_applies(view, view->thread_marks[thread->id]))
             continue;
         table_integer(table, trace->processes.items[thread->process].pid);
         table_integer(table, thread->tid);
