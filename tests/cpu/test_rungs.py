@@ -46,6 +46,15 @@ def test_a_rate_above_the_tick_without_perf_keeps_the_time_right(cprof):
     assert_split(report, "cpu")
 
 
+def test_the_total_rate_is_held_to_what_the_pool_can_take(cprof):
+    """A limit on file size shrinks the pool, so that one thread is too many."""
+    report = cprof.profile(SPLIT, "cpu", 1.6, under=["prlimit", "--fsize=3000000"])
+    (row,) = report.table("sampling")
+    lost = sum(loss["count"] for loss in report.table("losses") if loss["source"] == "samples")
+    assert row["count"] + lost < 0.8 * 200 * 1.6
+    assert row["sampled_ns"] + lost * 10e6 == pytest.approx(1.6e9, rel=0.15)
+
+
 @needs_perf
 def test_a_static_program_is_sampled_by_perf(cprof):
     report = cprof.profile(STATIC_SPLIT, "cpu", 0.8)
@@ -78,6 +87,18 @@ def test_a_child_of_another_user(cprof, public, rung):
     assert (own["mode"], "another user" in own["reason"]) == (rung, True)
     assert running(report) == pytest.approx(0.8, abs=0.1)
     assert seconds(report, "cpu").get("light", 0) == pytest.approx(0.2 * (rung == "perf"), abs=0.04)
+
+
+@needs_root
+@needs_perf
+def test_a_set_user_id_program_sheds_perf(cprof, public):
+    if os.statvfs(public).f_flag & os.ST_NOSUID:
+        pytest.skip("the temporary folder is mounted nosuid")
+    os.chown(public / "split", 65534, 0)
+    os.chmod(public / "split", 0o4755)
+    report = cprof.profile(public / "split", "cpu", 0.6)
+    assert modes(report, "cpu-sampling") == ["timer", "perf", "proc"]
+    assert running(report) == pytest.approx(0.6, abs=0.06)
 
 
 @needs_root

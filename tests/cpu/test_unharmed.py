@@ -77,6 +77,13 @@ def test_losing_the_signal_drops_a_rung(cprof, rung, scenario, output, reason):
         assert found.get("afterwards", 0) == pytest.approx(0.2 * (rung == "perf"), abs=0.04)
 
 
+def test_exec_from_another_thread(cprof):
+    report = cprof.profile(UNHARMED, "exec-from-thread")
+    (row,) = report.table("sampling")
+    assert row["running_ns"] == pytest.approx(0.65e9, abs=0.1e9)
+    assert seconds(report, "cpu")["afterwards"] == pytest.approx(0.2, abs=0.04)
+
+
 def test_an_ignored_signal_stays_ignored(cprof):
     script = "trap '' URG; exec grep SigIgn /proc/self/status"
     report = cprof.profile("sh", "-c", script)

@@ -278,6 +278,21 @@ static void small_stack(void)
     printf("%d\n", pthread_create(&thread, &attributes, elsewhere, NULL) ?: pthread_join(thread, NULL));
 }
 
+static void *exec_self(void *unused)
+{
+    work(0.05);
+    execl("/proc/self/exe", "unharmed", "small-stack", NULL);
+    return unused;
+}
+
+static void exec_from_thread(void)
+{
+    pthread_t thread;
+    work(0.3);
+    pthread_create(&thread, NULL, exec_self, NULL);
+    pthread_join(thread, NULL);
+}
+
 static void *deafly(void *unused)
 {
     sigset_t all;
@@ -313,6 +328,7 @@ int main(int count, char **arguments)
         {"processes", processes},
         {"coroutine", coroutine},
         {"small-stack", small_stack},
+        {"exec-from-thread", exec_from_thread},
         {"deaf-thread", deaf_thread},
     };
     for (size_t i = 0; count == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {

@@ -45,11 +45,12 @@ def assert_half_asleep(report, asked):
     truth = json.loads(report.stdout)
     (thread,) = (row for row in report.table("threads") if row["name"].startswith("split"))
     total = thread["running_ns"] + thread["runnable_ns"] + thread["blocked_ns"]
-    # Starting is no part of the split, and on a busy machine it is spent waiting for a CPU.
     whole = sum(truth.values())
     assert total / 1e9 > 0.95 * whole, thread
-    # So is the end of each sleep, which the job cannot tell from the rest of it.
-    assert asked / 2 - 0.03 * whole < thread["blocked_ns"] / 1e9 < truth["rest"] + 0.03 * whole, thread
+    # On a busy machine starting takes a while, and each sleep ends with a wait for a CPU.
+    starting = max(0, total / 1e9 - whole)
+    low, high = asked / 2 - 0.03 * whole, truth["rest"] + starting + 0.03 * whole
+    assert low < thread["blocked_ns"] / 1e9 < high, thread
 
 
 def modes(report, decision):

@@ -21,10 +21,19 @@ REAL(sigignore)
 static _Atomic bool borrowed;
 static struct sigaction jobs_action; /* what the job believes is set: always a form of the default */
 
+static const char *refusal;
+
 static bool refuse(const char *reason)
 {
+    refusal = reason;
     notice_rejected("cpu-sampling", "timer", "", reason);
     return false;
+}
+
+void action_after_fork(void)
+{
+    if (refusal)
+        refuse(refusal);
 }
 
 /* Looks at the program alone, which comes first. */

@@ -48,6 +48,8 @@ void threads_disarm(void);
 
 /* Installs the handler, or records why not. */
 bool action_install(void);
+/* A child that inherits a refusal records it for itself. */
+void action_after_fork(void);
 /* Notices a change that went around the wrappers. */
 void action_recheck(void);
 

@@ -247,6 +247,7 @@ void sampler_after_fork(void)
     process.pid = syscall(SYS_getpid);
     process.dice = agent_now() * UINT32_C(0x9e3779b9);
     process.threads = self;
+    action_after_fork();
     if (!self)
         return;
     self->next = NULL;

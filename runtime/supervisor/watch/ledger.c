@@ -24,6 +24,11 @@ static void settle(int64_t *part, int64_t counted, int64_t *unsettled)
 
 void ledger_update(struct ledger *ledger, struct reading reading)
 {
+    /* A thread that runs exec takes over the first thread's id, and brings its own counters. */
+    if (reading.running < ledger->last.running) {
+        ledger->first.running += reading.running - ledger->last.running;
+        ledger->first.runnable += reading.runnable - ledger->last.runnable;
+    }
     int64_t interval = MAX(0, reading.time - ledger->last.time);
     int64_t running = reading.running - ledger->first.running;
     ledger->seen_queued += interval * (reading.on_run_queue + ledger->last.on_run_queue) / 2;

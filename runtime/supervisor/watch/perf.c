@@ -262,6 +262,8 @@ static void take_sample(struct watcher *watcher, const struct perf_sample *from)
         struct wire_sample sample;
         char room[sizeof(struct wire_sample) + WIRE_MAX_STACK];
     } to;
+    if (from->abi == PERF_SAMPLE_REGS_ABI_32)
+        report_loss(watcher->recorder->writer, "samples", 1, "a 32-bit program's stacks cannot be unwound");
     struct process *process = from->abi == PERF_SAMPLE_REGS_ABI_64 ? process_of(watcher, &from->stamp) : NULL;
     struct thread *thread = process ? recorder_thread(watcher->recorder, process, from->stamp.tid) : NULL;
     if (!thread || thread_watch_of(watcher, thread)->source != SOURCE_PERF)

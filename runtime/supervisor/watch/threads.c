@@ -71,7 +71,7 @@ static bool take_reading(struct watcher *watcher, struct thread *thread, struct 
         return false;
     *reading = (struct reading){clock_now(), times.running, times.runnable, last->on_run_queue};
     if (watcher->has_schedstat && watch->opened && times.running == last->running && !last->on_run_queue &&
-        reading->time < watch->stat_due)
+        !watch->gone_at && reading->time < watch->stat_due)
         return true;
 
     struct task_stat stat;
@@ -88,9 +88,11 @@ static bool take_reading(struct watcher *watcher, struct thread *thread, struct 
         recorder_name_thread(watcher->recorder, thread, stat.name);
     /* Another thread may name it while it sleeps, most likely early in its life. */
     watch->stat_due = reading->time + MIN(reading->time - watch->ledger.origin, 2 * SECOND);
-    if (stat.ended)
-        watch->gone_at = reading->time;
-    return true;
+    /* The counters of a thread that has ended are worth one last reading. */
+    bool is_news = !stat.ended || !watch->gone_at;
+    watch->gone_at = !stat.ended ? 0 : watch->gone_at ?: reading->time;
+    errno = ESRCH;
+    return is_news;
 }
 
 static void account(struct watcher *watcher, struct thread *thread, struct reading reading)
@@ -118,18 +120,20 @@ static void account(struct watcher *watcher, struct thread *thread, struct readi
 void threads_poll(struct watcher *watcher, struct thread *thread, int64_t now)
 {
     struct thread_watch *watch = thread_watch_of(watcher, thread);
-    if (watch->gone_at || now < watch->due)
+    if (now < watch->due)
         return;
     struct reading reading;
     if (take_reading(watcher, thread, &reading))
         account(watcher, thread, reading);
     else if (task_is_gone(errno))
-        watch->gone_at = now;
+        watch->gone_at = watch->gone_at ?: now;
     else
         watch->due = now + SECOND;
-    /* The first thread stands for its process, and stays as long as that does. */
+    /* The first thread stays as long as its process does: another may yet take its id by running exec. */
     if (watch->gone_at && thread->row.tid != thread->process->row.pid)
         thread->life = LIFE_ENDED;
+    else if (watch->gone_at)
+        watch->due = now + 50 * MILLISECOND;
 }
 
 /* Of a thread that came and went between two rounds, only its samples are known. */
