@@ -8,7 +8,7 @@ extern const struct table_kind graphs_table, graph_nodes_table, gpu_memory_table
 extern const struct table_kind findings_table, steps_table, gpu_idle_table, ranks_table;
 extern const struct table_kind cpu_table, python_table, lines_table, threads_table;
 extern const struct table_kind ops_table, ranges_table, api_table;
-extern const struct table_kind counters_table, sampling_table;
+extern const struct table_kind counters_table, sampling_table, snapshots_table;
 extern const struct table_kind processes_table, decisions_table, filters_table, losses_table;
 
 // clang-format off
@@ -38,6 +38,7 @@ const struct table_kind *const table_kinds[] = {
     &threads_table,
     &counters_table,
     &sampling_table,
+    &snapshots_table,
     &processes_table,
     &decisions_table,
     &filters_table,

@@ -8,14 +8,16 @@ extern const struct command status_command;
 extern const struct command profile_command;
 extern const struct command start_command;
 extern const struct command stop_command;
+extern const struct command snapshot_command;
 extern const struct command stats_command;
 extern const struct command view_command;
 extern const struct command export_command;
 extern const struct command diff_command;
 
 static const struct command *const commands[] = {
-    &doctor_command, &profile_command, &stats_command, &view_command,   &export_command,
-    &diff_command,   &start_command,   &stop_command,  &status_command, NULL,
+    &doctor_command,   &profile_command, &stats_command, &view_command,
+    &export_command,   &diff_command,    &start_command, &stop_command,
+    &snapshot_command, &status_command,  NULL,
 };
 
 static void print_commands(FILE *out)

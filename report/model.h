@@ -278,6 +278,25 @@ struct counter_row {
     int64_t value;
 };
 
+enum snapshot_kind {
+    SNAPSHOT_START,   /* named "requested" or "hang-timeout"; the age is how long the job had stalled */
+    SNAPSHOT_PROCESS, /* named by its command; the detail is its rank */
+    SNAPSHOT_THREAD,  /* the detail is its state */
+    SNAPSHOT_RANGE,   /* the detail is its domain */
+    SNAPSHOT_OPERATOR,
+    SNAPSHOT_PYTHON,   /* a frame, the outermost first: the detail is its file and the number its line */
+    SNAPSHOT_GPU_WORK, /* unfinished: the detail is its stream, and the number counts what waits behind it */
+    SNAPSHOT_NOTE,     /* says what is missing, and why */
+};
+
+/* One line of a snapshot of where the job was. Unlike all other rows, these keep their order. */
+struct snapshot_row {
+    int64_t time, age;
+    uint32_t kind, pid, tid;
+    string_id name, detail;
+    uint32_t number;
+};
+
 /* Every table, as X(constant, name, row type). The first ones are events. */
 #define REPORT_EVENT_TABLES(X)                                    \
     X(TABLE_OPS, ops, op_row)                                     \
@@ -306,6 +325,7 @@ struct counter_row {
     X(TABLE_LOSSES, losses, loss_row)           \
     X(TABLE_ANCHORS, anchors, anchor_row)       \
     X(TABLE_CAPTURES, captures, capture_row)    \
+    X(TABLE_SNAPSHOTS, snapshots, snapshot_row) \
     X(TABLE_DEVICES, devices, device_row)       \
     X(TABLE_FRAMES, frames, frame_row)          \
     X(TABLE_STACKS, stacks, stack_row)

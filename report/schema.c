@@ -167,6 +167,12 @@ static const struct report_column anchors_columns[] = {TIME(time), RISING(unix_t
 static const struct report_column captures_columns[] = {TIME(time), NUMBER(state), {0}};
 #undef ROW
 
+#define ROW struct snapshot_row
+static const struct report_column snapshots_columns[] = {TIME(time),     DURATION(age),  NUMBER(kind),
+                                                         NUMBER(pid),    NUMBER(tid),    STRING(name),
+                                                         STRING(detail), NUMBER(number), {0}};
+#undef ROW
+
 #define ROW struct device_row
 static const struct report_column devices_columns[] = {REFERENCE(process, MEANS_PROCESS),
                                                        NUMBER(device),

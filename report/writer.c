@@ -95,6 +95,18 @@ string_id report_passing_string(struct report_writer *writer, const char *text)
     return id;
 }
 
+char *report_recall(struct report_writer *writer, string_id id)
+{
+    pthread_mutex_lock(&writer->lock);
+    const char *text = id >= BLOCK_PASSING_STRINGS
+                           ? intern_get(&writer->passing, id - BLOCK_PASSING_STRINGS).bytes
+                       : id > writer->forgotten ? intern_get(&writer->strings, id - writer->forgotten).bytes
+                                                : "";
+    char *copy = *text || !id ? xstrdup(text) : NULL;
+    pthread_mutex_unlock(&writer->lock);
+    return copy;
+}
+
 string_id report_renew(struct report_writer *writer, string_id id)
 {
     if (id < BLOCK_PASSING_STRINGS)

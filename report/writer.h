@@ -27,6 +27,8 @@ struct report_writer *report_create(int fd, cJSON *manifest, const struct retent
 
 /* None of these touches the file. While it is stalled, events beyond a budget are dropped and counted. */
 string_id report_string(struct report_writer *writer, const char *text);
+/* A copy of the text behind an id; NULL once the writer has forgotten it. */
+char *report_recall(struct report_writer *writer, string_id id);
 void report_add(struct report_writer *writer, enum report_table table, const void *row);
 void report_loss(struct report_writer *writer, const char *source, int64_t count, const char *reason);
 /* From `time` on, events are taken or not as the state says. Changes must come in order. */

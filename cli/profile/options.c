@@ -1,5 +1,6 @@
 #include "cli/profile/options.h"
 
+#include "analysis/snapshots.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -52,6 +53,8 @@ const struct option_spec profile_options[] = {
     {"capture-range", 0, OPTION_TEXT, AT(capture_range), "cudaProfilerApi|nvtx|none",
      "capture only where the job says"},
     {"nvtx-capture", 'p', OPTION_TEXT, AT(nvtx_capture), "RANGE", "the NVTX range for --capture-range=nvtx"},
+    {"hang-timeout", 0, OPTION_TEXT, AT(hang_timeout), "TIME",
+     "take a snapshot after this long without progress"},
     {"keep-last", 0, OPTION_TEXT, AT(keep_last), "TIME", "discard events older than this, such as 60s"},
     {"max-size", 0, OPTION_TEXT, AT(max_size), "SIZE", "discard the oldest events to stay under, say, 500M"},
     {"ssh", 0, OPTION_TEXT, AT(ssh), "HOST", "run the job there, and bring the report here"},
@@ -192,11 +195,17 @@ static int read_capture(const struct profile_settings *settings, struct job *job
     return 0;
 }
 
+static void describe_snapshot(buffer *to, const struct snapshot *snapshot, int64_t origin)
+{
+    snapshots_describe(to, snapshot->rows.items, snapshot->rows.count, &snapshot->strings, origin);
+}
+
 int profile_read_options(const struct profile_settings *settings, struct request *request, struct job *job,
                          struct error *error)
 {
     if (read_traced(&settings->traced, request, job, error) < 0 ||
         read_sampling(settings, request, error) < 0 || read_retention(settings, job, error) < 0 ||
+        read_time("hang-timeout", settings->hang_timeout, SECOND, &job->hang.timeout, error) < 0 ||
         read_capture(settings, job, error) < 0)
         return -1;
     if (settings->light) {
@@ -209,6 +218,7 @@ int profile_read_options(const struct profile_settings *settings, struct request
     array_each (requirement, &settings->requirements)
         if (request_add_requirement(request, *requirement, error) < 0)
             return error_wrap(error, "--require");
+    job->hang.describe = describe_snapshot;
     job->watches_nics = settings->nic_metrics;
     job->settings.sample_period = SECOND / request->sample_rate;
     return gpu_read_options(&settings->gpu, request, job, error);

@@ -12,7 +12,7 @@ struct profile_settings {
     const char *sample_rate, *sample, *context_switches;
     bool light, paused;
     const char *overhead, *delay, *duration, *capture_range, *nvtx_capture;
-    const char *keep_last, *max_size;
+    const char *keep_last, *max_size, *hang_timeout;
     struct gpu_settings gpu;
 };
 

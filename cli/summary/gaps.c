@@ -136,6 +136,24 @@ static void print_open(const struct summary *summary)
     array_free(&open);
 }
 
+static void print_hangs(const struct summary *summary)
+{
+    const struct snapshot_row *last = NULL;
+    size_t count = 0;
+    array_each (row, &summary->view->trace->snapshots) {
+        if (row->kind == SNAPSHOT_START && row->age) {
+            last = row;
+            count++;
+        }
+    }
+    if (last)
+        summary_line(
+            summary, "Hang",
+            "no progress from %s on, for %s or more%s; 'cprof snapshot' shows where every process was",
+            say_time(last->time - last->age).text, say_time(last->age).text,
+            count > 1 ? ", and not for the first time" : "");
+}
+
 void summary_print_gaps(const struct summary *summary)
 {
     const struct view *view = summary->view;
@@ -147,6 +165,7 @@ void summary_print_gaps(const struct summary *summary)
     const struct process_row *root = trace_root(view->trace);
     if (root->signal || root->exit_code || !view->trace->complete)
         print_open(&part);
+    print_hangs(&part);
     const char *label = "Missing";
     print_decisions(&part, &label);
     struct table losses = table_build(table_kind_find("losses"), view);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "runtime/supervisor/gpu/unfinished.h"
 #include "runtime/supervisor/spans.h"
 #include "runtime/supervisor/stacks/stacks.h"
 #include "runtime/supervisor/watch/watch.h"
@@ -22,6 +23,7 @@ void lifetime_new_image(struct recorder *recorder, struct process *process, uint
     process->image = image;
     process->explained = false;
     process->row.flags = (process->row.flags & ~PROCESS_ENTERED) | (image ? PROCESS_ENTERED : 0);
+    unfinished_forget(process);
     stacks_new_image(recorder, process, NULL);
     watch_new_image(recorder->watcher, process);
 }
@@ -113,6 +115,7 @@ static void retire_process(struct recorder *recorder, struct process *process, i
     retire_threads(recorder, process, time);
     watch_end_process(recorder->watcher, process);
     stacks_end_process(process);
+    unfinished_forget(process);
     process->life = LIFE_RETIRED;
     recorder_save_process(recorder, process);
 }

@@ -46,3 +46,8 @@ void manifest_describe(cJSON *manifest, char *const *command)
     add_time(manifest, "start_ns", CLOCK_MONOTONIC);
     add_time(manifest, "start_unix_ns", CLOCK_REALTIME);
 }
+
+int64_t manifest_start(const cJSON *manifest)
+{
+    return strtoll(cJSON_GetStringValue(cJSON_GetObjectItem(manifest, "start_ns")), NULL, 10);
+}

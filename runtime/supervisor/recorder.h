@@ -24,6 +24,14 @@ struct open_span {
     string_id name, domain;
 };
 
+/* In one stream, the GPU work that holds up the rest. */
+struct unfinished_work {
+    uint32_t device, context, stream, correlation;
+    uint32_t count; /* with what is queued behind it */
+    int64_t seen;
+    char *name;
+};
+
 enum life {
     LIFE_RUNNING,
     LIFE_ENDED,   /* but the pool may still hold its records */
@@ -61,6 +69,7 @@ struct process {
     size_t arguments_length;
     bool explained; /* the agent's absence has been recorded */
     struct process_cost cost;
+    ARRAY(struct unfinished_work) unfinished;
     struct process_watch *watch;
     struct process_stacks *stacks;
 };
@@ -70,6 +79,8 @@ struct recorder {
     struct map processes; /* by pid, retired ones too until the pid is used again */
     ARRAY(struct process *) live;
     uint32_t last_process, last_thread;
+    int64_t progress; /* the latest time at which a span began or ended, or GPU work finished */
+    bool has_gpu_records;
     struct stacks *stacks;
     struct watcher *watcher;
     struct gpu_records *gpu; /* gpu_records.c's own */
@@ -93,6 +104,11 @@ void recorder_rejected(struct recorder *recorder, const struct process *process,
                        const char *mode, const char *probe, const char *reason);
 void recorder_decision(struct recorder *recorder, const struct process *process, const char *id,
                        const char *mode, const char *reason, const char *remedy);
+
+static inline void recorder_note_progress(struct recorder *recorder, int64_t time)
+{
+    recorder->progress = time > recorder->progress ? time : recorder->progress;
+}
 
 void thread_define_name(struct thread *thread, uint32_t slot, const char *text);
 /* Both give the empty name for a slot that was never defined. */

@@ -50,6 +50,7 @@ void spans_begin(struct recorder *recorder, struct thread *thread, const struct 
                              thread_passing_name(recorder, thread, wire->name),
                              thread_passing_name(recorder, thread, wire->domain)};
     thread->last_span_time = wire->time;
+    recorder_note_progress(recorder, wire->time);
     cost_add(&thread->process->cost, span.kind < WIRE_SPAN_PUSHED ? PRICE_OPERATOR : PRICE_RANGE);
     if (span.kind == WIRE_SPAN_MARK) {
         store(recorder, &span, span.start, 0);
@@ -89,6 +90,7 @@ void spans_end(struct recorder *recorder, struct thread *thread, const struct wi
 {
     struct process *process = thread->process;
     thread->last_span_time = end->time;
+    recorder_note_progress(recorder, end->time);
     bool matched = end->kind == WIRE_SPAN_STARTED ? end_started(recorder, process, end)
                                                   : end_on_thread(recorder, thread, end);
     if (!matched && end->kind != WIRE_SPAN_PUSHED && process->unmatched_ends.count < MAX_UNMATCHED)

@@ -40,6 +40,7 @@ struct supervisor {
     struct family family;
     struct scribe scribe;
     struct capture capture;
+    struct hang hang;
     int listener;
     struct gpu_metrics *metrics;
 
@@ -109,6 +110,8 @@ static void obey(struct supervisor *self)
     else if (text_equal(word, "stop"))
         control_reply(connection, capture_command(&self->capture, false) ? "capture stopped"
                                                                          : "capture was already closed");
+    else if (text_equal(word, "snapshot"))
+        hang_ask(&self->hang, connection);
     else
         control_reply(connection, "");
 }
@@ -128,6 +131,8 @@ static int64_t work(struct supervisor *self)
     if (write_due || now >= self->next_drain) {
         collect(self);
         obey(self);
+        if (hang_poll(&self->hang, clock_now()))
+            self->next_write = now;
         self->next_drain = now + DRAIN_PERIOD;
     } else if (self->pool && pool_is_filling(self->pool)) {
         drain(&self->recorder, self->pool, &self->capture);
@@ -214,6 +219,9 @@ static int start_job(struct supervisor *self, struct outcome *outcome)
 static void record(struct supervisor *self, struct outcome *outcome)
 {
     capture_start(&self->capture, &self->job->capture, &self->recorder, self->pool);
+    self->hang = (struct hang){.request = &self->job->hang,
+                               .capture = &self->capture,
+                               .origin = manifest_start(self->job->manifest)};
     outcome->started = start_job(self, outcome) == 0;
     if (outcome->started) {
         destination_commit(self->job->destination);
@@ -228,6 +236,7 @@ static void record(struct supervisor *self, struct outcome *outcome)
         stacks_finish(&self->recorder);
     }
     capture_finish(&self->capture);
+    hang_finish(&self->hang);
     gpu_metrics_finish(self->metrics);
     gpu_records_free(&self->recorder);
     struct error failure;

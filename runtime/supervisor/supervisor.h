@@ -5,6 +5,7 @@
 #include "runtime/supervisor/capture.h"
 #include "runtime/supervisor/destination.h"
 #include "runtime/supervisor/gpu/metrics.h"
+#include "runtime/supervisor/hang.h"
 #include "runtime/wire/wire.h"
 
 struct job {
@@ -15,6 +16,7 @@ struct job {
     cJSON *manifest; /* holds the facts and decisions; the rest is added */
     struct destination *destination;
     struct capture_request capture;
+    struct hang_request hang;
     bool watches_nics;
     struct metrics_request metrics;
     int64_t keep_ns, max_bytes; /* a flight recorder's limits, or 0 */

@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/memory.h"
 #include "runtime/supervisor/gpu/names.h"
+#include "runtime/supervisor/gpu/unfinished.h"
 
 enum {
     MOST_SYMBOLS = 1 << 16, /* remembered; a job that compiles new kernels for ever starts again */
@@ -104,6 +105,7 @@ static void add_kernel(struct source from)
         .local_per_thread = kernel->local_per_thread,
     };
     report_add(from.recorder->writer, TABLE_KERNELS, &row);
+    unfinished_note(from.recorder, from.thread->process, &row.event, &row.place);
 }
 
 static void add_copy(struct source from)
@@ -121,6 +123,7 @@ static void add_copy(struct source from)
         .destination_device = copy->destination_device,
     };
     report_add(from.recorder->writer, TABLE_COPIES, &row);
+    unfinished_note(from.recorder, from.thread->process, &row.event, &row.place);
 }
 
 static void add_graph(struct source from)
@@ -129,6 +132,7 @@ static void add_graph(struct source from)
     snprintf(name, sizeof name, "CUDA graph %u", from.wire->work.graph);
     struct graph_row row = {event_named(from, 0, name), place_of(&from.wire->work)};
     report_add(from.recorder->writer, TABLE_GRAPHS, &row);
+    unfinished_note(from.recorder, from.thread->process, &row.event, &row.place);
 }
 
 static void add_overhead(struct source from)
@@ -247,5 +251,6 @@ void gpu_record(struct recorder *recorder, struct thread *thread, const struct w
         return;
     }
     memcpy(&wire, record, record->size);
+    recorder->has_gpu_records = true;
     types[record->type].add((struct source){recorder, thread, &wire});
 }

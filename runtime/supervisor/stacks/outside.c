@@ -25,6 +25,7 @@ static void record_refusal(struct recorder *recorder, struct process *process, i
         return;
     auto_free char *reason =
         text_format("the process's memory cannot be read from outside (%s)", strerror(failure));
+    snprintf(process->stacks->obstacle.text, sizeof process->stacks->obstacle.text, "%s", reason);
     recorder_rejected(recorder, process, "python-stacks", "on", "process-memory", reason);
     recorder_decision(recorder, process, "python-stacks",
                       process->row.flags & PROCESS_ENTERED ? "running-only" : "off", reason,
@@ -39,13 +40,14 @@ static bool begin_reading(struct recorder *recorder, struct process *process)
     remote_begin(remote, process->row.pid);
     if (own->attachment.verdict != CPYTHON_ABSENT || clock_now() < own->next_search)
         return own->attachment.verdict == CPYTHON_READABLE;
-    struct cpython_reason reason;
-    remote->refusal = attach(&own->attachment, &remote->memory, process->row.pid, &reason) ?: remote->refusal;
+    *own->obstacle.text = 0;
+    remote->refusal =
+        attach(&own->attachment, &remote->memory, process->row.pid, &own->obstacle) ?: remote->refusal;
     if (++own->searches > EAGER_TRIES)
         own->next_search = clock_now() + SEARCH_PAUSE;
     /* An agent says this itself. */
     if (own->attachment.verdict == CPYTHON_UNREADABLE && !(process->row.flags & PROCESS_ENTERED))
-        recorder_decision(recorder, process, "python-stacks", "off", reason.text, CPYTHON_REMEDY);
+        recorder_decision(recorder, process, "python-stacks", "off", own->obstacle.text, CPYTHON_REMEDY);
     return own->attachment.verdict == CPYTHON_READABLE;
 }
 
@@ -121,6 +123,48 @@ uint32_t stacks_read_python(struct recorder *recorder, struct thread *thread)
     uint32_t stack = state ? read_stack(recorder->stacks, process->stacks, state) : 0;
     end_reading(recorder, process);
     return stack;
+}
+
+static void tell_frames(const struct cpython *python, struct cpython_memory *memory, uint64_t state,
+                        python_listener *listener, void *context)
+{
+    auto_free struct cpython_frame *frames = xcalloc(CPYTHON_MAX_DEPTH, sizeof *frames);
+    struct cpython_walk walk;
+    size_t count = 0;
+    cpython_walk_start(&walk, python, memory, state);
+    while (count < CPYTHON_MAX_DEPTH && cpython_walk_next(&walk, &frames[count]))
+        count++;
+    if (walk.broken || walk.address)
+        listener(context, TRUNCATED_NAME, "", 0);
+    while (count--) {
+        char name[CPYTHON_MAX_TEXT], file[CPYTHON_MAX_TEXT];
+        cpython_text(python, memory, frames[count].name, name);
+        cpython_text(python, memory, frames[count].file, file);
+        listener(context, name, file, cpython_line(python, memory, &frames[count]));
+    }
+}
+
+void stacks_tell_python(struct recorder *recorder, struct thread *thread, python_listener *listener,
+                        void *context)
+{
+    struct process *process = thread->process;
+    struct cpython_memory *memory = &recorder->stacks->remote.memory;
+    thread_stacks(thread)->misses = 0;
+    uint64_t state = begin_reading(recorder, process) ? find_state(memory, thread) : 0;
+    if (state)
+        tell_frames(&process->stacks->attachment.python, memory, state, listener, context);
+    end_reading(recorder, process);
+}
+
+const char *stacks_python_obstacle(struct recorder *recorder, struct process *process)
+{
+    struct process_stacks *own = process_stacks(recorder, process);
+    own->next_search = 0;
+    /* It may have been readable when it was found. */
+    if (begin_reading(recorder, process))
+        cpython_word(&recorder->stacks->remote.memory, own->attachment.python.runtime);
+    end_reading(recorder, process);
+    return own->attachment.verdict == CPYTHON_UNREADABLE && *own->obstacle.text ? own->obstacle.text : NULL;
 }
 
 bool stacks_is_gil(struct recorder *recorder, struct process *process, uint64_t futex)

@@ -29,6 +29,13 @@ uint32_t stacks_sample(struct recorder *recorder, struct thread *thread, const s
 /* The id of a thread's Python stack, read from outside now; 0 when it has none. Finds the interpreter on
  * first use, looks again now and then while there is none, and records why one cannot be read. */
 uint32_t stacks_read_python(struct recorder *recorder, struct thread *thread);
+/* The same in words, from the outermost frame in. A frame without a file stands for those that are missing.
+ */
+typedef void python_listener(void *context, const char *name, const char *file, uint32_t line);
+void stacks_tell_python(struct recorder *recorder, struct thread *thread, python_listener *listener,
+                        void *context);
+/* Why a process's Python stacks cannot be read from outside; NULL when they can, or it runs no Python. */
+const char *stacks_python_obstacle(struct recorder *recorder, struct process *process);
 /* Whether a thread that sleeps on this futex is waiting for the GIL. */
 bool stacks_is_gil(struct recorder *recorder, struct process *process, uint64_t futex);
 

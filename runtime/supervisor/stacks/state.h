@@ -17,8 +17,9 @@ struct stacks {
 struct process_stacks {
     struct space space;
     struct attachment attachment;
-    struct map python_frames; /* ids, by code object and position */
-    unsigned searches;        /* for an interpreter, in vain */
+    struct cpython_reason obstacle; /* when the interpreter is unreadable; empty if there may be none */
+    struct map python_frames;       /* ids, by code object and position */
+    unsigned searches;              /* for an interpreter, in vain */
     int64_t next_search;
 };
 

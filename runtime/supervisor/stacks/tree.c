@@ -42,7 +42,7 @@ static uint32_t fixed_frame(struct tree *tree, uint32_t *id, enum frame_kind kin
 
 uint32_t tree_truncated_frame(struct tree *tree)
 {
-    return fixed_frame(tree, &tree->truncated, FRAME_TRUNCATED, "[truncated]");
+    return fixed_frame(tree, &tree->truncated, FRAME_TRUNCATED, TRUNCATED_NAME);
 }
 
 uint32_t tree_generated_frame(struct tree *tree)

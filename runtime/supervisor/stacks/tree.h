@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "report/writer.h"
 
+#define TRUNCATED_NAME "[truncated]"
+
 struct tree {
     struct report_writer *writer;
     struct map functions, lines, stacks;

@@ -83,7 +83,9 @@ bool task_parse_stat(const char *text, struct task_stat *stat)
     errno = EINVAL;
     if (!opening || !closing || closing < opening || strlen(closing) < 3)
         return false;
-    *stat = (struct task_stat){.on_run_queue = closing[2] == 'R', .ended = strchr("ZXx", closing[2])};
+    *stat = (struct task_stat){.on_run_queue = closing[2] == 'R',
+                               .stopped = strchr("Tt", closing[2]),
+                               .ended = strchr("ZXx", closing[2])};
     snprintf(stat->name, sizeof stat->name, "%.*s", (int)(closing - opening - 1), opening + 1);
     int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
     const char *at = closing + 1;

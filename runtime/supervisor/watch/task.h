@@ -21,7 +21,7 @@ struct task {
 struct task_stat {
     char name[64];
     bool on_run_queue; /* running, or waiting for a CPU */
-    bool exiting, ended;
+    bool stopped, exiting, ended;
     int64_t cpu;  /* in steps of the clock tick */
     int64_t born; /* by the clock that counts from boot; 0 where it is not kept */
 };
