@@ -6,8 +6,7 @@ import signal
 import sys
 
 import pytest
-from support.gpu import WITH_GPU, job_command
-from support.product import PROGRAMS, conda_env
+from support.product import BUILD, PROGRAMS, ROOT, conda_env
 from support.running import Running
 
 ACT = PROGRAMS / "act"
@@ -46,8 +45,15 @@ def test_every_process_shows_its_python_stacks(cprof):
     assert child_part.startswith(f"{child}: ")
     assert child_part.endswith("<string>:6 in <module>\n    <string>:4 in load\n")
     assert snapshot(running) == live
-    frames = [row for row in running.report.table("snapshots") if row["kind"] == "python" and row["pid"] == int(child)]
-    assert [(row["name"], row["detail"], row["line"]) for row in frames] == [("<module>", "<string>", 6), ("load", "<string>", 4)]
+    frames = [
+        row
+        for row in running.report.table("snapshots")
+        if row["kind"] == "python" and row["pid"] == int(child)
+    ]
+    assert [(row["name"], row["detail"], row["line"]) for row in frames] == [
+        ("<module>", "<string>", 6),
+        ("load", "<string>", 4),
+    ]
 
 
 @pytest.mark.parametrize("flags", [[], ["--keep-last=1s"]], ids=["all", "flight-recorder"])
@@ -58,7 +64,9 @@ def test_a_hang_is_told_once_and_outlasts_a_kill(cprof, flags):
         asked = snapshot(running)
         while not running.report.table("snapshots"):
             pass
-    assert re.search(r"blocked\n    in range epoch for .*\n    in range all\\.*reduce for \d\.\d+ s\n$", asked)
+    assert re.search(
+        r"blocked\n    in range epoch for .*\n    in range all\\.*reduce for \d\.\d+ s\n$", asked
+    )
     assert "seems to hang" not in running.process.stderr.read()
     assert re.match(r"Snapshot at .*, after no progress for 1\.", snapshot(running))
     assert re.search(r"Hang +no progress from", cprof.run("stats", running.report.path).stdout)
@@ -66,15 +74,16 @@ def test_a_hang_is_told_once_and_outlasts_a_kill(cprof, flags):
 
 def test_the_kernel_that_has_not_finished(cprof):
     source = """
-        import os
-        def all_reduce():
-            launch('endless'); launch('behind', times=2)
-            while True: pass
-        print(os.getpid(), flush=True)
-        start(); launch('work', times=3)
-        all_reduce()
-    """
-    with Running(cprof, *job_command(source), flags=["--hang-timeout=1s"], under=(WITH_GPU, "--")) as running:
+from job import *
+def all_reduce():
+    launch('endless'); launch('behind', times=2)
+    while True: pass
+start(); launch('work', times=3)
+print(os.getpid(), flush=True)
+all_reduce()
+"""
+    under = [BUILD / "doubles/with-gpu", "--", "env", f"PYTHONPATH={ROOT}/tests/doubles"]
+    with Running(cprof, sys.executable, "-Bc", source, flags=["--hang-timeout=1s"], under=under) as running:
         until_hang(running)
         text = snapshot(running)
     assert re.search(r"Unfinished on GPU 0, stream \d+: endless, with 2 queued behind it", text)
@@ -95,7 +104,9 @@ with torch.autograd.profiler.record_function("step"):
 """
     with Running(cprof, conda_env("torch-oldest") / "bin/python", "-c", job) as running:
         text = snapshot(running)
-    assert re.search(r"in range step for .*in operator StuckBackward for .*<string>:\d+ in backward", text, re.S)
+    assert re.search(
+        r"in range step for .*in operator StuckBackward for .*<string>:\d+ in backward", text, re.S
+    )
 
 
 @pytest.mark.parametrize(
