@@ -26,6 +26,8 @@ struct sampled {
     size_t stack_size;
 
     uint32_t ticks;
+    int64_t last_cost;    /* of a sample, in nanoseconds */
+    int64_t rest, passed; /* periods: to let pass after a dear sample, and since the last one */
     struct pool_writer writer;
     uint64_t claim;
     bool slots_used;

@@ -123,6 +123,7 @@ static void start_timer(struct sampled *self)
     self->slots_used = self->armed = false;
     self->writer = (struct pool_writer){0};
     self->ticks = roll() >> 16;
+    self->last_cost = self->rest = self->passed = 0;
     self->remaining = first_delay();
 
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};

@@ -79,6 +79,20 @@ static void take_sample(struct sampled *self, const mcontext_t *machine, int64_t
     atomic_store(&writer->chunk->offered, self->claim);
 }
 
+/* In a sandbox such as gVisor a sample's system calls can outlast the period, and would leave the job no time
+ * at all. One slow sample is only a preemption. */
+static void rest_after(struct sampled *self, int64_t cost, int64_t period)
+{
+    enum {
+        JOBS_SHARE = 10, /* times the sampler's */
+        LONGEST_REST = 1000000000,
+    };
+    int64_t rest = JOBS_SHARE * (cost < self->last_cost ? cost : self->last_cost);
+    self->rest = (rest < LONGEST_REST ? rest : LONGEST_REST) / period;
+    self->last_cost = cost;
+    self->passed = 0;
+}
+
 void tick_handle(int number, siginfo_t *info, void *context)
 {
     (void)number;
@@ -88,9 +102,13 @@ void tick_handle(int number, siginfo_t *info, void *context)
     uint32_t stride = atomic_load_explicit(&pool_header()->sample_stride, memory_order_relaxed) ?: 1;
     if (++self->ticks % stride)
         return;
-    int saved = errno;
     /* The kernel looks at CPU timers only on its own tick, and counts the periods that it missed. */
-    int64_t periods = (1 + (int64_t)info->si_overrun) * stride;
-    take_sample(self, &((ucontext_t *)context)->uc_mcontext, periods * agent_settings()->sample_period);
+    self->passed += (1 + (int64_t)info->si_overrun) * stride;
+    if (self->passed <= self->rest)
+        return;
+    int saved = errno;
+    int64_t period = agent_settings()->sample_period, start = agent_now();
+    take_sample(self, &((ucontext_t *)context)->uc_mcontext, self->passed * period);
+    rest_after(self, agent_now() - start, period);
     errno = saved;
 }
