@@ -1,6 +1,6 @@
 /* The kernel, the C library and the clock. */
 #include "probes/child.h"
-#include "probes/probe.h"
+#include "probes/remedy.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -71,7 +71,7 @@ static void find_libc(fact_list *facts, const struct probe_options *options)
     }
 }
 
-static void find_clock(fact_list *facts)
+static void find_clock(fact_list *facts, const struct probe_context *context)
 {
     enum {
         READS = 20,
@@ -90,7 +90,9 @@ static void find_clock(fact_list *facts)
     struct fact *fact = facts_add(facts, "clock-source", cost < SLOW ? FACT_OK : FACT_LIMITED,
                                   "%s clock, %d ns a read%s", *name ? name : "unnamed", (int)cost,
                                   cost < SLOW ? "" : ", which every traced event pays twice");
-    if (cost >= SLOW && !text_equal(name, "tsc"))
+    if (cost >= SLOW && probe_known(context, "container", "gvisor"))
+        remedy_leave_gvisor(fact, context);
+    else if (cost >= SLOW && !text_equal(name, "tsc"))
         fact_advise(fact, "ask the admin to boot the host with clocksource=tsc");
 }
 
@@ -98,5 +100,5 @@ void probe_system(fact_list *facts, const struct probe_context *context)
 {
     find_kernel(facts);
     find_libc(facts, context->options);
-    find_clock(facts);
+    find_clock(facts, context);
 }
