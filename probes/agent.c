@@ -62,6 +62,10 @@ static int try_to_reach_pool(void)
 void probe_pool(fact_list *facts, const struct probe_context *context)
 {
     int refusal = child_try(try_memfd);
+    if (refusal == CALL_UNTRIED) {
+        probe_call_failed(facts, context, "agent-pool", "memfd_create", refusal);
+        return;
+    }
     auto_close int fd = refusal ? open_unlinked_file() : memfd_create("cprof-probe", MFD_CLOEXEC);
     if (fd < 0) {
         struct fact *fact = probe_call_failed(facts, context, "agent-pool", "memfd_create", refusal);
@@ -76,7 +80,9 @@ void probe_pool(fact_list *facts, const struct probe_context *context)
     if (code) {
         fact =
             facts_add(facts, "agent-pool", FACT_BLOCKED, "a child cannot open its parent's /proc/PID/fd: %s",
-                      strerror(code == CALL_KILLED ? EPERM : code));
+                      strerror(code == CALL_KILLED    ? EPERM
+                               : code == CALL_UNTRIED ? EAGAIN
+                                                      : code));
         fact_advise(fact, self ? "run a cprof that has no setuid bit or file capabilities" : "mount /proc");
     } else {
         fact = facts_add(facts, "agent-pool", FACT_OK, "a child can map %s through /proc/PID/fd",

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -18,9 +19,25 @@ enum {
     MOST_OUTPUT = 1 << 20,
 };
 
+static bool *shortage;
+
+bool child_take_shortage(void)
+{
+    static bool unshared;
+    if (!shortage)
+        shortage = mmap(NULL, sizeof *shortage, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shortage == MAP_FAILED)
+        shortage = &unshared;
+    bool was = *shortage;
+    *shortage = false;
+    return was;
+}
+
 static pid_t fork_dependent(void)
 {
     pid_t parent = getpid(), pid = fork();
+    if (pid < 0 && shortage)
+        *shortage = true;
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (getppid() != parent)
@@ -136,6 +153,8 @@ void child_start_program(struct child *child, const char *const *arguments, cons
 
 char *child_describe_end(const struct child *child)
 {
+    if (child->start_error == EAGAIN)
+        return xstrdup("could not start, as the limit on processes is reached");
     if (child->start_error)
         return text_format("could not start (%s)", strerror(child->start_error));
     if (child->timed_out)
@@ -204,7 +223,7 @@ int child_try(int (*attempt)(void))
     child_finish(&child);
     array_free(&child.output);
     if (child.start_error)
-        return child.start_error;
+        return child.start_error == EAGAIN ? CALL_UNTRIED : child.start_error;
     return child.timed_out ? ETIMEDOUT : child.signal ? CALL_KILLED : child.status;
 }
 

@@ -38,10 +38,14 @@ bool child_collect_facts(struct child *child, fact_list *facts);
 
 enum {
     CALL_KILLED = -1,
+    CALL_UNTRIED = -2, /* no process could be started to try it */
 };
 
-/* Runs `attempt`, which returns 0 or an errno, in a child. Returns that, or CALL_KILLED. */
+/* Runs `attempt`, which returns 0 or an errno, in a child. Returns that, or one of the above. */
 int child_try(int (*attempt)(void));
+
+/* Whether a fork has failed since the last call, in this process or in a child of it. */
+bool child_take_shortage(void);
 
 /* A child to try things on. It calls `step` over and over until it is stopped. -1 when there can be none. */
 pid_t child_start_subject(void (*step)(void));

@@ -38,15 +38,21 @@ const struct fact *facts_find(const fact_list *facts, const char *id)
     return NULL;
 }
 
-void facts_free(fact_list *facts)
+void facts_truncate(fact_list *facts, size_t count)
 {
-    array_each (fact, facts) {
+    for (; facts->count > count; facts->count--) {
+        struct fact *fact = array_last(facts);
         array_each (value, &fact->values)
             free(value->text);
         array_free(&fact->values);
         free(fact->evidence);
         free(fact->remedy);
     }
+}
+
+void facts_free(fact_list *facts)
+{
+    facts_truncate(facts, 0);
     array_free(facts);
 }
 

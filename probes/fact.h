@@ -35,6 +35,8 @@ struct fact *facts_add(fact_list *facts, const char *id, enum fact_status status
     __attribute__((format(printf, 4, 5), returns_nonnull));
 /* The first with this id, or NULL. The functions below that read a fact accept NULL. */
 const struct fact *facts_find(const fact_list *facts, const char *id);
+/* Frees all but the first `count`. */
+void facts_truncate(fact_list *facts, size_t count);
 void facts_free(fact_list *facts);
 
 void fact_advise(struct fact *fact, const char *remedy, ...) __attribute__((format(printf, 2, 3)));

@@ -37,7 +37,7 @@ static void describe_quota(fact_list *facts, const struct probe_context *context
     int whole = quota < 1 ? 1 : (int)quota;
     long threads = strtol(probe_variable("OMP_NUM_THREADS"), NULL, 10);
     auto_free char *brief = text_format("a quota of %.3g CPUs on %d core%s", quota, cores, plural);
-    if (quota * 2 > cores || (threads > 0 && threads <= quota)) {
+    if (quota * 2 > cores || (threads > 0 && threads <= whole)) {
         facts_add(facts, "cpu-quota", FACT_OK, "%s", brief);
         return;
     }
@@ -87,6 +87,7 @@ static void describe_tasks(fact_list *facts, const struct probe_context *context
                                   tasks.limit, tasks.count);
     fact_set_text(fact, "brief", brief);
     fact_set_number(fact, "tight", room < TASKS_FOR_PROBES);
+    fact_set_number(fact, "limit", tasks.limit);
     if (room < ENOUGH_TASKS)
         remedy_pids(fact, context);
 }

@@ -231,7 +231,7 @@ static int try_to_pin(void)
 static int pin(pid_t subject)
 {
     int cpu = sched_getcpu();
-    if (cpu < 0 || cpu >= CPU_SETSIZE || child_try(try_to_pin))
+    if (cpu < 0 || cpu >= CPU_SETSIZE)
         return -1;
     cpu_set_t only;
     CPU_ZERO(&only);
@@ -251,13 +251,14 @@ void probe_perf(fact_list *facts, const struct probe_context *context)
     describe_level(&trial);
     if (!reaches_kernel(&trial))
         return;
+    bool may_pin = !child_try(try_to_pin);
     trial.subject = child_start_subject(work_and_sleep);
     if (trial.subject < 0) {
-        facts_add(facts, "perf-events", FACT_BLOCKED, "cannot start a child to sample: %m");
-        facts_add(facts, "perf-switches", FACT_BLOCKED, "cannot start a child to watch: %m");
+        probe_call_failed(facts, context, "perf-events", "perf_event_open", CALL_UNTRIED);
+        probe_call_failed(facts, context, "perf-switches", "perf_event_open", CALL_UNTRIED);
         return;
     }
-    trial.cpu = pin(trial.subject);
+    trial.cpu = may_pin ? pin(trial.subject) : -1;
     try_samples(&trial);
     try_switches(&trial);
     child_stop_subject(trial.subject);

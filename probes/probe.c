@@ -52,7 +52,12 @@ struct fact *probe_call_failed(fact_list *facts, const struct probe_context *con
 {
     struct fact *fact;
     bool filtered = probe_known(context, "seccomp", "filtered");
-    if (code == CALL_KILLED) {
+    if (code == CALL_UNTRIED) {
+        fact = facts_add(facts, id, FACT_BLOCKED,
+                         "cprof cannot start a process, as the limit on them is reached");
+        remedy_pids(fact, context);
+        return fact;
+    } else if (code == CALL_KILLED) {
         fact = facts_add(facts, id, FACT_BLOCKED, "seccomp kills a process that calls %s", call);
     } else if (probe_known(context, "container", "gvisor") && (code == ENOSYS || code == ENODEV)) {
         fact = facts_add(facts, id, FACT_ABSENT, "gVisor does not implement %s", call);

@@ -13,6 +13,7 @@
 struct probe_context {
     const struct probe_options *options;
     const fact_list *known; /* what the rows above this one that ran in-process found */
+    bool one_at_a_time;     /* processes are scarce, so have no more than one child at any moment */
 };
 
 typedef void probe_function(fact_list *facts, const struct probe_context *context);
@@ -47,6 +48,6 @@ static inline int64_t probe_known(const struct probe_context *context, const cha
     return fact_number(facts_find(context->known, id), name);
 }
 
-/* Adds the fact that a system call failed with `code`, an errno or CALL_KILLED, naming who refused it. */
+/* Adds the fact that a system call failed with `code`, as child_try gives it, naming who refused it. */
 struct fact *probe_call_failed(fact_list *facts, const struct probe_context *context, const char *id,
                                const char *call, int code);

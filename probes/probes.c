@@ -5,9 +5,9 @@
 #include <signal.h>
 
 enum probe_manner {
-    IN_PROCESS, /* reads files, or starts its own children; later rows may use its facts */
-    IN_CHILD,
+    IN_PROCESS,    /* reads files, or starts its own children; later rows may use its facts */
     IN_BACKGROUND, /* in a child, while the later rows run */
+    EITHER,        /* the latter, unless processes are scarce: it starts children itself */
 };
 
 struct probe {
@@ -23,11 +23,11 @@ static const struct probe probes[] = {
     {.run = probe_privileges},
     {.run = probe_system},
     {.run = probe_limits},
-    {probe_perf, IN_BACKGROUND, .ids = {"perf-events", "perf-switches"}, .call = "perf_event_open"},
+    {probe_perf, EITHER, .ids = {"perf-events", "perf-switches"}, .call = "perf_event_open"},
     {probe_timers, IN_BACKGROUND, .ids = {"cpu-timers"}, .call = "timer_create"},
     {probe_folders, IN_BACKGROUND, .ids = {"dev-shm", "temporary-folder"}},
     {.run = probe_agent},
-    {probe_pool, IN_CHILD, .ids = {"agent-pool"}},
+    {.run = probe_pool},
     {.run = probe_task_files},
     {.run = probe_child_memory},
     {probe_ptrace, .doctor_only = true},
@@ -53,7 +53,9 @@ static void collect(const struct probe *probe, const struct probe_context *conte
     if (!child_collect_facts(child, &found)) {
         auto_free char *end = child_describe_end(child);
         for (size_t i = 0; i < LENGTH(probe->ids) && probe->ids[i]; i++) {
-            if (child->signal == SIGSYS && probe->call)
+            if (child->start_error == EAGAIN)
+                probe_call_failed(&found, context, probe->ids[i], "", CALL_UNTRIED);
+            else if (child->signal == SIGSYS && probe->call)
                 probe_call_failed(&found, context, probe->ids[i], probe->call, CALL_KILLED);
             else
                 facts_add(&found, probe->ids[i], FACT_BLOCKED, "the probe %s", end);
@@ -74,29 +76,41 @@ static void run_in_process(const struct probe *probe, const struct probe_context
     array_free(&found);
 }
 
-void probes_run(fact_list *facts, const struct probe_options *options)
+static void run_table(fact_list *facts, struct probe_context context)
 {
-    /* An inherited SIG_IGN would throw away how each child ended. */
-    struct sigaction inherited;
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited);
-    struct probe_context context = {options, facts};
     struct child children[LENGTH(probes)];
     bool running[LENGTH(probes)] = {0};
     for (size_t i = 0; i < LENGTH(probes); i++) {
         const struct probe *probe = &probes[i];
-        if (probe->doctor_only && options->before_job)
+        context.one_at_a_time |= probe_known(&context, "pid-limit", "tight");
+        if (probe->doctor_only && context.options->before_job)
             continue;
-        if (probe->manner == IN_PROCESS) {
+        if (probe->manner == IN_PROCESS || (probe->manner == EITHER && context.one_at_a_time)) {
             run_in_process(probe, &context, facts);
             continue;
         }
         start(probe, &context, &children[i]);
-        running[i] = probe->manner == IN_BACKGROUND && !probe_known(&context, "pid-limit", "tight");
+        running[i] = !context.one_at_a_time;
         if (!running[i])
             collect(probe, &context, &children[i], facts);
     }
     for (size_t i = 0; i < LENGTH(probes); i++)
         if (running[i])
             collect(&probes[i], &context, &children[i], facts);
+}
+
+void probes_run(fact_list *facts, const struct probe_options *options)
+{
+    /* An inherited SIG_IGN would throw away how each child ended. */
+    struct sigaction inherited;
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited);
+    size_t given = facts->count;
+    child_take_shortage();
+    run_table(facts, (struct probe_context){options, facts, false});
+    /* How near ulimit -u is shows only when a fork fails. */
+    if (child_take_shortage()) {
+        facts_truncate(facts, given);
+        run_table(facts, (struct probe_context){options, facts, true});
+    }
     sigaction(SIGCHLD, &inherited, NULL);
 }

@@ -40,12 +40,25 @@ static void rest(void)
     pause();
 }
 
-/* Each attempt starts a subject of its own, because Yama lets only ancestors in. */
+static bool (*rehearsed)(pid_t);
+
+static int rehearse(void)
+{
+    rehearsed(getpid());
+    return 0;
+}
+
+/* Yama lets only ancestors in, so this process makes the attempt, once a child has shown that the calls do
+ * not kill. */
 static int attempt_on_child(bool (*attempt)(pid_t))
 {
-    pid_t subject = child_start_subject(rest);
-    errno = subject < 0 ? errno : EIO;
-    int code = subject > 0 && attempt(subject) ? 0 : errno;
+    rehearsed = attempt;
+    int code = child_try(rehearse);
+    pid_t subject = code ? -1 : child_start_subject(rest);
+    if (subject < 0)
+        return code ?: CALL_UNTRIED;
+    errno = EIO;
+    code = attempt(subject) ? 0 : errno;
     child_stop_subject(subject);
     return code;
 }
@@ -61,28 +74,13 @@ static bool read_by_file(pid_t subject)
 {
     uint64_t seen = 0;
     auto_free char *path = text_format("/proc/%d/mem", subject);
-    int fd = open(path, O_RDONLY);
+    auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
     return fd >= 0 && pread(fd, &seen, sizeof seen, (off_t)&marker) > 0 && seen == marker;
 }
 
 static bool attach(pid_t subject)
 {
     return ptrace(PTRACE_ATTACH, subject, NULL, NULL) == 0;
-}
-
-static int try_call(void)
-{
-    return attempt_on_child(read_by_call);
-}
-
-static int try_file(void)
-{
-    return attempt_on_child(read_by_file);
-}
-
-static int try_attach(void)
-{
-    return attempt_on_child(attach);
 }
 
 static int yama_scope(void)
@@ -109,13 +107,13 @@ static void blame_yama(fact_list *facts, const struct probe_context *context, co
 
 void probe_child_memory(fact_list *facts, const struct probe_context *context)
 {
-    int call = child_try(try_call), file = call ? child_try(try_file) : 0;
+    int call = attempt_on_child(read_by_call), file = call ? attempt_on_child(read_by_file) : 0;
     const struct fact *module = facts_find(context->known, "security-module");
     if (!file) {
         struct fact *fact = facts_add(facts, "child-memory", FACT_OK, "a child's memory can be read with %s",
                                       call ? "/proc/PID/mem" : "process_vm_readv");
         fact_set_number(fact, "process_vm_readv", !call);
-    } else if (yama_refuses(context)) {
+    } else if (file != CALL_UNTRIED && yama_refuses(context)) {
         blame_yama(facts, context, "child-memory");
     } else if (fact_works(module) && file == EACCES) {
         struct fact *fact = facts_add(facts, "child-memory", FACT_BLOCKED,
@@ -130,7 +128,7 @@ void probe_child_memory(fact_list *facts, const struct probe_context *context)
 /* cprof stops no thread, so it needs no ptrace. This says what debuggers and py-spy will find. */
 void probe_ptrace(fact_list *facts, const struct probe_context *context)
 {
-    int scope = yama_scope(), code = child_try(try_attach);
+    int scope = yama_scope(), code = attempt_on_child(attach);
     if (scope < 0)
         facts_add(facts, "yama", FACT_ABSENT, "this kernel has no Yama");
     else

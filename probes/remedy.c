@@ -126,6 +126,10 @@ void remedy_memory(struct fact *fact, const struct probe_context *context)
 
 void remedy_pids(struct fact *fact, const struct probe_context *context)
 {
+    if (!fact_number(fact, "limit") && !probe_known(context, "pid-limit", "tight")) {
+        fact_advise(fact, "raise ulimit -u");
+        return;
+    }
     advise(fact, context, "",
            (struct wording){
                .flag = "--pids-limit 4096",

@@ -35,7 +35,7 @@ static void start(struct survey *survey, struct trial *trial, const char *const 
     if (survey->hung)
         return;
     trial_start(trial, words, setting, survey->time_limit);
-    if (probe_known(survey->context, "pid-limit", "tight"))
+    if (survey->context->one_at_a_time)
         finish(survey, trial);
 }
 

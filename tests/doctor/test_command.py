@@ -86,7 +86,7 @@ def test_a_required_mode_is_asked_for(cprof):
 @pytest.mark.parametrize(
     "arguments, message",
     [
-        (["--require", "cpu"], "no ID 'cpu'; there are cpu-sampling, context-switches"),
+        (["--require", "cpu"], "no ID 'cpu' (did you mean 'cpu-sampling'?); there are cpu-sampling"),
         (["--require", "nvtx=yes"], "nvtx has no mode 'yes'; it has on, off"),
         (["--require", "nvtx=on,nvtx=off"], "cannot be both on and off"),
         (["--mode", "nvtx"], "write nvtx=MODE"),

@@ -208,3 +208,41 @@ def test_without_proc(machine):
     found = machine.diagnose()
     found.expect("task-stat", "absent", remedy="mount /proc")
     assert found.modes["nvtx"] == "off"
+
+
+def test_one_spare_process_is_enough(machine):
+    machine.become(23457)
+    plenty = machine.diagnose().modes
+    machine.under += ["prlimit", "--nproc=2"]
+    assert machine.diagnose().modes == plenty
+    machine.under[-1] = "--nproc=1"
+    found = machine.diagnose()
+    for probe in "perf-events", "cpu-timers", "agent-pool", "child-memory":
+        found.expect(probe, "blocked", "cannot start a process", "ulimit -u")
+
+
+def cgroup_v2(machine, **files):
+    machine.folder("/sys/fs/cgroup", {f"job/{name.replace('_', '.')}": text for name, text in files.items()})
+    machine.file("/proc/self/cgroup", "0::/job\n")
+    machine.file("/proc/self/mountinfo", "30 20 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n")
+
+
+def test_limits_that_slow_training(machine):
+    cgroup_v2(machine, cpu_max="25000 100000", memory_max=str(1 << 30), pids_max="100", pids_current="7")
+    machine.env["KUBERNETES_SERVICE_HOST"] = "x"
+    found = machine.diagnose()
+    found.expect("cpu-quota", "limited", "a quota of 0.25 CPUs", "OMP_NUM_THREADS=1")
+    found.expect("memory-limit", "limited", "1.0 GiB", "resources.limits.memory")
+    found.expect("pid-limit", "limited", "allows 100 processes and threads, and has 7", "pids.max")
+    machine.env["OMP_NUM_THREADS"] = 1
+    machine.diagnose().expect("cpu-quota", "ok", "0.25")
+
+
+def test_ample_limits_and_a_past_oom_kill(machine):
+    cgroup_v2(
+        machine, cpu_max="max 100000", memory_max=str(64 << 30), memory_events="oom_kill 0", pids_max="max"
+    )
+    found = machine.diagnose()
+    assert {found.probes[probe]["status"] for probe in ("cpu-quota", "memory-limit", "pid-limit")} == {"ok"}
+    machine.write("/sys/fs/cgroup/job/memory.events", "oom_kill 2")
+    machine.diagnose().expect("memory-limit", "limited", "ended 2 processes")
