@@ -37,8 +37,8 @@ struct job {
     ARRAY(struct export_file) files; /* none has its name until all are whole */
     bool is_writing;                 /* the last of them */
     struct ids ids;                  /* of the last of them */
-    int64_t hidden[FILTER_COUNT], losses, unranked;
-    const char *filter_ids[FILTER_COUNT];
+    int64_t losses, unranked;
+    const char *hiding[FILTER_COUNT]; /* the ids of the filters that hid something */
     struct error error;
 };
 
@@ -175,10 +175,9 @@ static int write_part(struct job *job, const struct run_part *part)
         progress_end();
         status = result < 0 ? command_fail(EXIT_FAILURE, "%s", job->error.text) : 0;
     }
-    for (int id = 0; id < FILTER_COUNT; id++) {
-        job->filter_ids[id] = view.filters[id].id;
-        job->hidden[id] += view_filters(&view, id) ? view.filters[id].hidden : 0;
-    }
+    for (int id = 0; id < FILTER_COUNT; id++)
+        if (view_filters(&view, id) && view.filters[id].hidden)
+            job->hiding[id] = view.filters[id].id;
     job->losses += trace->losses.count;
     selection_close(&view);
     return status;
@@ -198,10 +197,13 @@ static void tell(const struct job *job)
         command_fail(0, "%s; 'cprof stats' says what was recorded, and why no more",
                      job->format->explain_empty ? job->format->explain_empty(job->files.items)
                                                 : "no event is in view");
+    buffer filters = {0};
     for (int id = 0; id < FILTER_COUNT; id++)
-        if (job->hidden[id])
-            command_fail(0, "a filter hid %s %s; --filter %s=off keeps them", say_count(job->hidden[id]).text,
-                         id == FILTER_INTERPRETER_FRAMES ? "frames" : "events", job->filter_ids[id]);
+        if (job->hiding[id])
+            buffer_format(&filters, "%s%s", filters.count ? ", " : "", job->hiding[id]);
+    if (filters.count)
+        command_fail(0, "filtered by %s; --filter ID=off keeps what one hides", filters.items);
+    array_free(&filters);
     if (job->unranked)
         command_fail(0, "left out the processes that are no rank, such as the launcher; -o FILE keeps them");
     if (job->losses)

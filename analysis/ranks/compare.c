@@ -193,8 +193,8 @@ int64_t straggler_discount(const struct rank_digest *straggler, const char *id, 
 {
     if (!text_equal(id, "exposed-communication"))
         return cost;
-    cost -= llround(share_of(straggler->late, straggler->judged) * (double)span);
-    return share_of(cost, span) >= LEAST_SHARE ? cost : -1;
+    int64_t left = cost - llround(share_of(straggler->late, straggler->judged) * (double)span);
+    return left >= cost / 2 ? left : -1;
 }
 
 /* Runs after the other checks. */

@@ -12,7 +12,7 @@ const struct rank_digest *ranks_straggler(const struct rank_digests *digests);
 /* `run` may be NULL. The caller frees the finding's texts. */
 struct finding straggler_describe(const struct rank_digests *digests, const struct rank_digest *straggler,
                                   const struct run *run);
-/* What is left of another finding's cost once a straggler has its share, or -1 when too little is. `span` is
+/* What is left of another finding's cost once a straggler has its share, or -1 when under half is. `span` is
  * the time that was judged. */
 int64_t straggler_discount(const struct rank_digest *straggler, const char *id, int64_t cost, int64_t span);
 /* "rank 3 on node7", or by pid where no launcher gave a number. In new memory. */

@@ -52,8 +52,8 @@ static void print_verdict(const struct summary *summary, const struct rank_diges
         compared |= rank->late >= 0;
     auto_free char *name = straggler ? rank_name(straggler, run) : NULL;
     if (straggler)
-        summary_line(summary, "", "the straggler is %s: the others wait for it %s of the time", name,
-                     say_share(share_of(straggler->late, straggler->judged)).text);
+        summary_line(summary, "", "the straggler is %s: the others waited %s for it", name,
+                     say_time(straggler->late).text);
     else if (compared)
         summary_line(summary, "", "none keeps the others waiting");
     else

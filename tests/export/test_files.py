@@ -74,7 +74,10 @@ def test_standard_output_gzip_and_links(cprof, small):
 
 
 def test_what_is_hidden_or_missing_is_told(cprof, small):
-    assert "--filter profiler-overhead=off" in cprof.run("export", "--format=kineto", small).stderr
+    assert (
+        "filtered by profiler-overhead, interpreter-frames;"
+        in cprof.run("export", "--format=kineto", small).stderr
+    )
     run = Synthetic()
     run.op("aten::mm", MS, MS)
     run.flush()

@@ -1,3 +1,4 @@
+#include "analysis/export/format.h"
 #include "analysis/fold.h"
 #include "analysis/load.h"
 #include "analysis/print.h"
@@ -31,12 +32,37 @@ static void ask_tables(const struct view *view)
     require_printable(text, size);
 }
 
+/* SQLite refuses a device, and dot a report without graphs. */
+static void ask_exports(const struct view *view)
+{
+    struct run_part part = {.path = "fuzz.cprof", .host = "fuzz"};
+    struct run run = {.parts = {&part, 1, 1}};
+    struct error error;
+    for (const struct export_format *const *format = export_formats; *format; format++) {
+        struct export_file file = {.output = output_open("/dev/null", true, &error),
+                                   .run = &run,
+                                   .weight = view->from > 0 ? WEIGHT_GPU : WEIGHT_CPU};
+        REQUIRE(file.output);
+        if ((*format)->begin(&file, &error) == 0) {
+            struct ids ids = {0};
+            struct source source;
+            source_open(&source, view, &part, &ids, (struct rank){0});
+            (*format)->add(&file, &source, &error);
+            source_close(&source);
+            map_free(&ids.taken);
+            REQUIRE((*format)->end(&file, &error) == 0);
+        }
+        output_abandon(file.output);
+    }
+}
+
 /* Through the default filters and then the opposite ones, over part of the run. */
 static void ask_views(struct trace *trace)
 {
     struct view view;
     view_open(&view, trace);
     ask_tables(&view);
+    ask_exports(&view);
     for (int filter = 0; filter < FILTER_COUNT; filter++)
         view.filters_on ^= (uint32_t)view.filters[filter].available << filter;
     if (!trace->folds && trace->duration > 3) {
@@ -44,6 +70,7 @@ static void ask_views(struct trace *trace)
         view.to = trace->duration - view.from;
     }
     ask_tables(&view);
+    ask_exports(&view);
     view_close(&view);
 }
 
