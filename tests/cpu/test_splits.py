@@ -90,11 +90,12 @@ def test_sleeps_shorter_than_the_polling_interval_add_up(cprof):
 
 @pytest.mark.parametrize("cell", ["default", "gvisor"])
 def test_in_a_container(cprof, cell):
+    """gVisor counts CPU time in steps of 10 ms, so these run longer."""
     container = enter(cell, cprof)
     report = container.profile("/opt/job/split", "cpu", 1.2, name="cpu")
     assert modes(report, "cpu-sampling") == ["timer"]
     assert_split(report, "cpu")
-    assert_half_asleep(container.profile("/opt/job/split", "sleep", 1.6, name="sleep"), 1.6)
-    assert_split(
-        container.profile("python", "-IS", "/opt/job/split.py", "sleep", 1.6, name="python"), "python"
-    )
+    assert_half_asleep(container.profile("/opt/job/split", "sleep", 2, name="sleep"), 2)
+    report = container.profile("python", "-IS", "/opt/job/split.py", "sleep", 2.8, name="python")
+    assert_split(report, "python")
+    assert any("GIL" in row["reason"] for row in report.decisions("python-stacks")) == (cell == "gvisor")

@@ -4,7 +4,6 @@ split.py cpu SECONDS     heavy() and light() share that much CPU time 3:1
 split.py sleep SECONDS   rest() and spin() share that much wall time 1:1
 """
 
-import json
 import sys
 import time
 
@@ -43,7 +42,7 @@ def main(kind, seconds):
     for _ in range(ROUNDS):
         for part, share in shares.items():
             measured[part.__name__] += part(float(seconds) * share / ROUNDS)
-    print(json.dumps(measured))
+    print(str(measured).replace("'", '"'))  # importing json takes seconds in a busy gVisor
 
 
 main(*sys.argv[1:])

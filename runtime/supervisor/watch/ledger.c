@@ -43,6 +43,10 @@ void ledger_update(struct ledger *ledger, struct reading reading)
     /* A thread that has just woken has had little time to fall behind. */
     if (!ledger->last.on_run_queue)
         held_back = MIN(held_back, MIN(interval / 2, LONGEST_TICK));
+    /* An estimate that ran ahead earlier must not eat into a plain sleep. */
+    if (reading.runnable < 0 && !reading.on_run_queue && !ledger->last.on_run_queue &&
+        reading.running == ledger->last.running)
+        ledger->settled.blocked += interval;
     ledger->last = reading;
 
     int64_t unsettled = reading.time - ledger->origin - spent_total(ledger->settled);

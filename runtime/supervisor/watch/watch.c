@@ -102,6 +102,16 @@ static const struct {
 };
 _Static_assert(LENGTH(chores) <= MOST_CHORES, "each chore has its state");
 
+/* gVisor charges us for our waits for the host's CPU, so on a busy host even one thread seems dear to poll.
+ */
+static int64_t longest_between_polls(const struct watcher *watcher)
+{
+    int64_t longest = 15 * MILLISECOND;
+    array_each (process, &watcher->recorder->live)
+        longest += 5 * MILLISECOND * (int64_t)(*process)->live_threads.count;
+    return longest;
+}
+
 static void do_chore(struct watcher *watcher, size_t index)
 {
     struct chore *chore = &watcher->chores[index];
@@ -112,6 +122,8 @@ static void do_chore(struct watcher *watcher, size_t index)
     chore->cost += (cost - chore->cost) / 8;
     /* Jitter keeps the rounds from falling into step with the job's own. */
     int64_t interval = MAX(chores[index].interval, chore->cost * chores[index].share);
+    if (chores[index].run == poll_threads)
+        interval = MIN(interval, longest_between_polls(watcher));
     chore->due = now + (int64_t)(interval * (0.5 + drand48()));
 }
 
