@@ -50,7 +50,8 @@ static int64_t latest_progress(struct hang *hang, int64_t now)
     /* A time in the future would hide every later hang. */
     if (recorder->progress > now)
         recorder->progress = now;
-    bool goes_by_events = recorder->progress && hang->capture->state == CAPTURE_ON;
+    bool goes_by_events =
+        (recorder->progress || recorder->has_gpu_records) && hang->capture->state == CAPTURE_ON;
     return !goes_by_events && has_computed(hang, recorder, now) ? now : recorder->progress;
 }
 

@@ -15,6 +15,7 @@ if [ $$ != 1 ]; then
     cprof doctor --json >doctor.json
     cprof profile -o native /job/split cpu 2
     cprof profile -o perf --mode cpu-sampling=perf --require cpu-sampling=perf /job/split cpu 2
+    cprof profile -o shapes /job/shapes
     cprof profile -o python python3 /job/split.py sleep 2
     cprof profile -o train python3 /job/train.py --steps=2 2>train.txt
     cprof stats --format json --report ops train.cprof >ops.json

@@ -14,6 +14,7 @@ import tarfile
 import pytest
 from support.making import make
 from support.product import ROOT, VERSION, Report
+from support.stacks import SHAPES, assert_whole_stack, build, folded
 
 pytestmark = pytest.mark.slow
 
@@ -40,6 +41,7 @@ def results(tmp_path_factory):
         shutil.copy(path, job)
     compiler = ["aarch64-linux-gnu-gcc", "-O2", "-o", job / "split", ROOT / "tests/programs/split.c"]
     subprocess.run(compiler, check=True)
+    build(job / "shapes", "shapes.c", "-pthread", compiler="aarch64-linux-gnu-gcc")
     subprocess.run(["chmod", "-R", "a+rX", work / "root"], check=True)
     with open(work / "initrd", "wb") as initrd:
         pack(arm64_root("system", "busybox-static", "python3-torch"), initrd)
@@ -78,6 +80,11 @@ def test_native_stacks(results, cprof, name):
     assert cpu["heavy"]["total_ns"] == pytest.approx(1.5e9, rel=0.2)
     assert cpu["light"]["total_ns"] == pytest.approx(0.5e9, rel=0.2)
     assert cpu["main"]["total_ns"] == pytest.approx(2e9, rel=0.2)
+
+
+@pytest.mark.parametrize("names", SHAPES, ids=lambda names: names[-2])
+def test_stacks_that_are_hard_to_unwind(results, cprof, names):
+    assert_whole_stack(folded(Report(cprof, results / "shapes.cprof")), names)
 
 
 def test_python_stacks(results, cprof):

@@ -86,6 +86,7 @@ all_reduce()
     with Running(cprof, sys.executable, "-Bc", source, flags=["--hang-timeout=1s"], under=under) as running:
         until_hang(running)
         text = snapshot(running)
+    assert re.match(r"Snapshot at \d\d?\.\d+ s, after no progress for \d\.", text)
     assert re.search(r"Unfinished on GPU 0, stream \d+: endless, with 2 queued behind it", text)
     assert re.search(r"running\n.* in <module>\n.* in all_reduce\n", text)
 
@@ -131,7 +132,8 @@ def test_a_stopped_job_that_is_paused(cprof):
 
 
 def test_a_process_that_may_not_be_read_says_so(cprof):
-    job = "import ctypes, os; ctypes.CDLL(None).prctl(4, 0); print(os.getpid(), flush=True); input()"  # not dumpable
+    undumpable = "import ctypes, os; ctypes.CDLL(None).prctl(4, 0)"
+    job = f"{undumpable}; print(os.getpid(), flush=True); input()"
     under = ["setpriv", "--bounding-set=-sys_ptrace"] if os.geteuid() == 0 else []
     with Running(cprof, sys.executable, "-c", job, under=under) as running:
         assert "no Python stacks: the process's memory cannot be read" in snapshot(running)

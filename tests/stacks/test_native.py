@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from support.product import Cprof
-from support.stacks import build, folded, heaviest, time_in
+from support.stacks import SHAPES, assert_whole_stack, build, folded, heaviest, time_in
 
 LIBRARY = ("plugin.c", "-shared", "-fPIC", "-fno-toplevel-reorder")
 
@@ -30,27 +30,9 @@ def shapes(request, installed, folder):
     return folded(report)
 
 
-def in_order(stack, *names):
-    rest = iter(stack)
-    return all(name in rest for name in names)
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        ("_start", "main", "realigned", "leaf"),
-        ("_start", "main", "through_libc", "compare", "leaf"),
-        ("_start", "main", "interrupted", "handler", "leaf"),
-        ("_start", "main", "in_child", "leaf"),
-        ("_start", "main", "reading_clock", "clock_gettime"),
-        ("in_thread", "leaf"),
-    ],
-    ids=lambda names: names[-2],
-)
+@pytest.mark.parametrize("names", SHAPES, ids=lambda names: names[-2])
 def test_whole_stack(shapes, names):
-    stack = heaviest(shapes, names[-2])
-    assert in_order(stack, *names), stack
-    assert "[truncated]" not in stack
+    assert_whole_stack(shapes, names)
 
 
 def test_a_stack_deeper_than_its_copy_is_marked(shapes):
@@ -73,7 +55,7 @@ def test_a_static_program(cprof, tmp_path):
     report = cprof.profile(build(tmp_path / "static", "shapes.c", "-static", "-pthread"), "one")
     if report.decisions("cpu-sampling")[-1]["mode"] != "perf":
         pytest.skip("only perf gives stacks of a static program, and it cannot be had here")
-    assert in_order(heaviest(folded(report), "realigned"), "_start", "main", "realigned", "leaf")
+    assert_whole_stack(folded(report), SHAPES[0])
 
 
 def test_names_are_demangled(cprof, tmp_path):

@@ -7,6 +7,15 @@ from support.product import ROOT
 
 JOBS = ROOT / "tests/stacks/jobs"
 EVERY_FRAME = ("--filter", "interpreter-frames=off")
+# Frames that the stacks of jobs/shapes.c must hold. The last but one is in no other stack.
+SHAPES = [
+    ("_start", "main", "realigned", "leaf"),
+    ("_start", "main", "through_libc", "compare", "leaf"),
+    ("_start", "main", "interrupted", "handler", "leaf"),
+    ("_start", "main", "in_child", "leaf"),
+    ("_start", "main", "reading_clock", "clock_gettime"),
+    ("in_thread", "leaf"),
+]
 
 
 def folded(report, *flags, weight="cpu"):
@@ -24,6 +33,13 @@ def heaviest(stacks, containing):
     found = [stack for stack in stacks if any(name.startswith(containing) for name in stack)]
     assert found, f"no stack has {containing}: {list(stacks)}"
     return max(found, key=stacks.get)
+
+
+def assert_whole_stack(stacks, names):
+    stack = heaviest(stacks, names[-2])
+    rest = iter(stack)
+    assert all(name in rest for name in names), stack
+    assert "[truncated]" not in stack, stack
 
 
 def time_in(stacks, *names):

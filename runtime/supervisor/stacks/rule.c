@@ -90,7 +90,7 @@ static struct formula reduce(const Dwarf_Op *steps, size_t count, uint64_t addre
 bool rule_from_cfi(struct rule *rule, Dwarf_CFI *cfi, uint64_t address)
 {
     auto_free Dwarf_Frame *frame = NULL;
-    *rule = (struct rule){RULE_NONE};
+    *rule = (struct rule){.kind = RULE_NONE};
     if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) != 0)
         return false;
     Dwarf_Op scratch[3], *steps;

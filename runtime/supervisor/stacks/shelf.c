@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#define HASH_PRIME UINT64_C(0x100000001b3)
+
 enum {
     MAX_OPEN_FILES = 1024,
     MAX_TABLE_BYTES = 80 << 20,
@@ -25,7 +27,7 @@ void shelf_init(struct shelf *shelf)
 static uint64_t mix(uint64_t hash, const void *bytes, size_t length)
 {
     for (size_t i = 0; i < length; i++)
-        hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * HASH_PRIME;
     return hash;
 }
 
@@ -55,7 +57,9 @@ static uint64_t key_of(uint32_t pid, const char *path, const struct build_id *id
         if (stat(candidate, &status) == 0) {
             const uint64_t parts[] = {status.st_ino, status.st_size, status.st_mtim.tv_sec,
                                       status.st_mtim.tv_nsec};
-            return mix(key, parts, sizeof parts);
+            for (size_t i = 0; i < LENGTH(parts); i++)
+                key = (key ^ key >> 32 ^ parts[i]) * HASH_PRIME;
+            break;
         }
     }
     return key;
