@@ -124,7 +124,9 @@ static void add_named(struct host *host, enum report_table table)
         if (event_is_suspect(event))
             continue;
         bool is_operator = table == TABLE_OPS && ((const struct op_row *)event)->kind != OP_SCOPE;
-        if (doing != DOING_OTHER || is_operator || table == TABLE_API)
+        if (doing == DOING_OTHER && table == TABLE_API)
+            spans_add(&thread->calling, event->start, event_end(event));
+        else if (doing != DOING_OTHER || is_operator)
             spans_add(&thread->doing[doing], event->start, event_end(event));
         if (*meaning & COMPUTES)
             spans_add(&thread->computing, event->start, event_end(event));
@@ -264,6 +266,7 @@ void host_free(struct host *host)
         struct host_thread *thread = &host->threads[id];
         for (int doing = 0; doing < DOING_COUNT; doing++)
             array_free(&thread->doing[doing]);
+        array_free(&thread->calling);
         array_free(&thread->computing);
         array_free(&thread->blocked);
         array_free(&thread->samples);

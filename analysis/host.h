@@ -6,7 +6,8 @@
 #include "analysis/vocabulary.h"
 
 struct host_thread {
-    spans doing[DOING_COUNT];                 /* DOING_OTHER holds the time in any operator or CUDA call */
+    spans doing[DOING_COUNT];                 /* DOING_OTHER holds the time in any other operator */
+    spans calling;                            /* in any other CUDA call */
     spans computing;                          /* in an aten operator */
     spans blocked;                            /* in Python, by its samples */
     ARRAY(const struct sample_row *) samples; /* those with Python frames */

@@ -88,7 +88,8 @@ static int64_t explain_ordinary(const struct walk *walk, const struct gap *gap, 
     }
     bool is_short = gap->span.end - gap->span.start <= SHORT_PAUSE;
     bool blocked = !is_short && holds(&thread->blocked, &piece, NULL);
-    bool in_call = !is_short && holds(&thread->doing[DOING_OTHER], &piece, NULL);
+    bool in_call = !is_short && (holds(&thread->doing[DOING_OTHER], &piece, NULL) ||
+                                 holds(&thread->calling, &piece, NULL));
     bool throttled = holds(&walk->host->throttled, &piece, NULL);
     is_short |= piece.end - piece.start <= SHORT_PAUSE && !thread->samples.count;
     struct place place = sampled_place(walk, gap->thread, &piece);

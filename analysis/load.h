@@ -3,11 +3,6 @@
 
 #include "analysis/trace.h"
 
-/* A table of a trace, whatever its row type. */
-typedef ARRAY(char) __attribute__((may_alias)) row_array;
-
-row_array *trace_rows(const struct trace *trace, enum report_table table);
-
 struct trace *trace_new(void);
 /* Adds a report whose run started `shift` after the trace's time 0. Its processes, threads, frames and stacks
  * are numbered after those already there. The first report's manifest is kept. */

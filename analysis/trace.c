@@ -3,15 +3,9 @@
 #include "analysis/host.h"
 #include "analysis/load.h"
 #include "base/memory.h"
-#include "report/schema.h"
 
-#define AS_OFFSET(constant, name, row) [constant] = offsetof(struct trace, name),
-static const size_t table_offsets[TABLE_COUNT] = {REPORT_TABLES(AS_OFFSET)};
-
-row_array *trace_rows(const struct trace *trace, enum report_table table)
-{
-    return (row_array *)((const char *)trace + table_offsets[table]);
-}
+#define AS_LAYOUT(constant, name, row) [constant] = {offsetof(struct trace, name), sizeof(struct row)},
+const struct trace_layout trace_layouts[TABLE_COUNT] = {REPORT_TABLES(AS_LAYOUT)};
 
 struct trace *trace_new(void)
 {
@@ -50,16 +44,6 @@ void trace_free(struct trace *trace)
     intern_free(&trace->strings);
     cJSON_Delete(trace->manifest);
     free(trace);
-}
-
-size_t trace_event_count(const struct trace *trace, enum report_table table)
-{
-    return trace_rows(trace, table)->count;
-}
-
-struct event *trace_event(const struct trace *trace, enum report_table table, size_t index)
-{
-    return (struct event *)(trace_rows(trace, table)->items + index * report_schemas[table].row_size);
 }
 
 size_t trace_event_search(const struct trace *trace, enum report_table table, int64_t time)

@@ -61,9 +61,28 @@ enum {
 struct trace *trace_load(const char *path, struct error *error);
 void trace_free(struct trace *trace);
 
-/* The events of any event table, without regard to their row type. */
-size_t trace_event_count(const struct trace *trace, enum report_table table);
-struct event *trace_event(const struct trace *trace, enum report_table table, size_t index);
+/* A table of a trace, whatever its row type. */
+typedef ARRAY(char) __attribute__((may_alias)) row_array;
+
+extern const struct trace_layout {
+    size_t offset, row_size;
+} trace_layouts[TABLE_COUNT];
+
+static inline row_array *trace_rows(const struct trace *trace, enum report_table table)
+{
+    return (row_array *)((const char *)trace + trace_layouts[table].offset);
+}
+
+static inline size_t trace_event_count(const struct trace *trace, enum report_table table)
+{
+    return trace_rows(trace, table)->count;
+}
+
+static inline struct event *trace_event(const struct trace *trace, enum report_table table, size_t index)
+{
+    return (struct event *)(trace_rows(trace, table)->items + index * trace_layouts[table].row_size);
+}
+
 /* The index of the first event that starts at or after `time`. */
 size_t trace_event_search(const struct trace *trace, enum report_table table, int64_t time);
 

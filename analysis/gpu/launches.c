@@ -141,9 +141,13 @@ void launches_build(struct launches *launches, const struct nesting *ops, const 
     size_t count = trace->api.count;
     *launches = (struct launches){trace, xcalloc(count + 1, sizeof(uint32_t)),
                                   xcalloc(count + 1, sizeof(uint32_t)), xcalloc(1, sizeof(size_t))};
-    for (size_t i = 0; i < count; i++)
+    bool sorted = true;
+    for (size_t i = 0; i < count; i++) {
         launches->by_correlation[i] = i;
-    qsort_r(launches->by_correlation, count, sizeof(uint32_t), compare_calls, (void *)trace);
+        sorted &= !i || key_of_call(trace, i - 1) <= key_of_call(trace, i);
+    }
+    if (!sorted)
+        qsort_r(launches->by_correlation, count, sizeof(uint32_t), compare_calls, (void *)trace);
 
     struct callers callers = {ops, ranges, .launched = xcalloc(count + 1, sizeof(bool)),
                               .of_process = xcalloc(trace->processes.count + 1, sizeof(struct launchers))};

@@ -1,0 +1,26 @@
+"""Reports that were released keep opening, and docs/format.md says all that they hold."""
+
+import json
+import re
+
+from support.product import ROOT
+
+REPORTS = ROOT / "tests/data/reports"
+
+
+def test_a_version_1_report_gives_the_fields_and_figures_that_it_always_gave(cprof):
+    """New fields and new tables are welcome; the old ones must stay."""
+    now = json.loads(cprof.run("stats", "--format=json", REPORTS / "version-1.cprof").stdout)
+    for table, rows in json.loads((REPORTS / "version-1.json").read_text()).items():
+        assert [{field: new[field] for field in old} for old, new in zip(rows, now[table])] == rows, table
+        assert len(now[table]) >= len(rows)
+
+
+def test_every_table_and_column_is_specified():
+    page = (ROOT / "docs/format.md").read_text()
+    schema = (ROOT / "report/schema.c").read_text()
+    tables = re.findall(r"report_column (\w+)_columns\[\] =(.*?);", schema, re.S)
+    assert len(tables) > 20
+    for table, columns in tables:
+        (row,) = re.findall(rf"^\| `{table}` \|.*", page, re.M)
+        assert [name for name in re.findall(r"[A-Z]\((\w+)", columns) if f"`{name}`" not in row] == [], table
