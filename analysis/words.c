@@ -118,7 +118,9 @@ void append_printable(buffer *to, const char *text)
         const char *start = text;
         int32_t code = utf8_take(&text);
         bool turns_direction = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-        if (code < 0x20 || code == 0x7f)
+        if (code == '\n' || code == '\t')
+            buffer_append(to, code == '\n' ? "\\n" : "\\t", 2);
+        else if (code < 0x20 || code == 0x7f)
             buffer_format(to, "\\x%02x", (unsigned char)*start);
         else if ((code >= 0x80 && code < 0xa0) || turns_direction)
             buffer_format(to, "\\u%04x", (unsigned)code);

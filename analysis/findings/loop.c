@@ -155,17 +155,20 @@ void check_recompilation(struct findings *findings)
 struct exposure {
     int64_t exposed, total;
     struct span longest;
+    uint32_t process;
 };
 
 /* Takes over both sets. */
-static void weigh_exposure(const struct view *view, spans *talking, spans *working, struct exposure *worst)
+static void weigh_exposure(const struct view *view, uint32_t process, spans *talking, spans *working,
+                           struct exposure *worst)
 {
     spans_tidy(talking);
     spans_tidy(working);
     struct span window = view_window(view);
     int64_t exposed = spans_time_outside(talking, working, window);
     if (exposed > worst->exposed)
-        *worst = (struct exposure){exposed, spans_time(talking, window), spans_longest(talking, window)};
+        *worst =
+            (struct exposure){exposed, spans_time(talking, window), spans_longest(talking, window), process};
     array_free(talking);
     array_free(working);
 }
@@ -186,7 +189,7 @@ static void expose_kernels(const struct view *view, struct exposure *worst)
                       kernel->start, event_end(kernel));
     }
     for (size_t process = 0; process < trace->processes.count; process++)
-        weigh_exposure(view, &sets[2 * process], &sets[2 * process + 1], worst);
+        weigh_exposure(view, process, &sets[2 * process], &sets[2 * process + 1], worst);
 }
 
 /* Collectives on any thread of a process, beside the operators that it ran meanwhile. */
@@ -204,7 +207,7 @@ static void expose_operators(const struct view *view, struct exposure *worst)
         }
     }
     for (size_t process = 0; process < trace->processes.count; process++)
-        weigh_exposure(view, &sets[2 * process], &sets[2 * process + 1], worst);
+        weigh_exposure(view, process, &sets[2 * process], &sets[2 * process + 1], worst);
 }
 
 void check_exposed_communication(struct findings *findings)
@@ -224,9 +227,14 @@ void check_exposed_communication(struct findings *findings)
     }
     if (!costs_share(findings, worst.exposed, 0.1))
         return;
+    /* A thread runs ahead of its GPU, so only without one is it where the collective is. */
+    struct place place = {0};
+    array_each (thread, &host->trace->threads)
+        if (!idle->gpus.count && thread->process == worst.process &&
+            thread->tid == trace_process_of(host->trace, thread->id)->pid)
+            place.frame = host_frame_near(host, thread->id, (worst.longest.start + worst.longest.end) / 2);
     finding_add(
-        findings, "exposed-communication", worst.exposed,
-        host_place(host, host->main_thread, DOING_COMMUNICATION, (struct span){0}), worst.longest,
+        findings, "exposed-communication", worst.exposed, place, worst.longest,
         text_format("collectives took %s, and for %s of that nothing was computed",
                     say_time_per_step(findings, worst.total).text,
                     say_share(share_of(worst.exposed, worst.total)).text),

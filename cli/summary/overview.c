@@ -43,7 +43,8 @@ static void print_own_cost(const struct summary *summary)
         return;
     const struct process_row *process = trace_process_of(trace, worst->event.thread);
     double share = share_of(worst->value, (process->end ?: trace->duration) - process->start);
-    summary_line(summary, "Overhead", "cprof took about %s of %s%s", say_share(share).text,
+    summary_line(summary, "Overhead", "cprof took %s %s of %s%s", share < 0.001 ? "under" : "about",
+                 say_share(share < 0.001 ? 0.001 : share).text,
                  trace->processes.count > 2 ? "the busiest process's time" : "the job's time",
                  share >= 0.05 && !view_is_estimated(summary->view) ? "; --overhead=2% would hold it down"
                                                                     : "");

@@ -61,6 +61,10 @@ static void build_tops(const struct summary *summary, struct table *shown)
                                : table_build(table_kind_find(tops[top].table),
                                              in_steps ? &summary->findings.view : summary->view);
         for (size_t row = 0; row < table_height(&all); row++) {
+            /* A launcher's or a worker's wait is long, and costs the job nothing. */
+            if (top == LINES &&
+                table_cell(&all, row, "cost_ns")->integer < table_cell(&all, 0, "cost_ns")->integer / 100)
+                break;
             struct table *to = &shown[top == OPS && is_users_scope(&all, row) ? RANGES : top];
             if (to == &shown[RANGES] || table_height(to) < MOST_ROWS)
                 table_copy_row(to, &all, row);

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from support.matrix import enter
 from support.product import BUILD, ROOT, conda_env
 
 JOBS = Path(__file__).with_name("jobs.py")
@@ -31,6 +32,13 @@ def test_thread_oversubscription(cprof):
     found = findings(cprof, "threads", "fault", **one_cpu)["thread-oversubscription"]
     assert "4 busy threads in 1 process shared 1 CPU" in found["evidence"]
     assert "thread-oversubscription" not in findings(cprof, "threads", "cured", **one_cpu)
+
+
+@pytest.mark.parametrize("cpus, fires", [("0.05", True), ("2", False)])
+def test_cpu_throttled_in_a_real_cgroup(cprof, cpus, fires):
+    report = enter("limits", cprof, limits=(f"--cpus={cpus}",)).profile("/opt/job/split", "cpu", "0.1")
+    found = [row["evidence"] for row in report.table("findings") if row["id"] == "cpu-throttled"]
+    assert ["quota of 0.05 CPUs" in evidence for evidence in found] == [True] * fires
 
 
 @pytest.mark.slow
