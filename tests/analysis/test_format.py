@@ -6,14 +6,16 @@ import re
 from support.product import ROOT
 
 REPORTS = ROOT / "tests/data/reports"
+JUDGEMENTS = "findings", "gpu-idle"  # these may get wiser, and need only keep their fields
 
 
 def test_a_version_1_report_gives_the_fields_and_figures_that_it_always_gave(cprof):
     """New fields and new tables are welcome; the old ones must stay."""
     now = json.loads(cprof.run("stats", "--format=json", REPORTS / "version-1.cprof").stdout)
     for table, rows in json.loads((REPORTS / "version-1.json").read_text()).items():
-        assert [{field: new[field] for field in old} for old, new in zip(rows, now[table])] == rows, table
-        assert len(now[table]) >= len(rows)
+        assert len(now[table]) >= len(rows), table
+        for old, new in zip(rows, now[table]):
+            assert old.keys() <= new.keys() if table in JUDGEMENTS else old.items() <= new.items(), table
 
 
 def test_every_table_and_column_is_specified():
