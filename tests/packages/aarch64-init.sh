@@ -8,6 +8,7 @@ export LD_LIBRARY_PATH=$libraries/blas:$libraries/lapack:$libraries/openblas-pth
 
 if [ $$ != 1 ]; then
     [ -d /job ] && cd /tmp || exit
+    set -x
     head -c 100000 /job/install.run >cut.run
     chmod +x cut.run
     ./cut.run 2>cut.txt

@@ -48,15 +48,14 @@ def results(tmp_path_factory):
         pack(work / "root", initrd)
 
     (kernel,) = (ROOT / arm64_root("kernel", "linux-image-cloud-arm64")).glob("boot/vmlinuz-*")
-    machine = "-M virt -cpu neoverse-n1 -smp 2 -m 4G -nic none -nographic -no-reboot".split()
+    machine = "-M virt -cpu neoverse-n1 -smp 2 -m 4G -nic none -display none -no-reboot".split()
     # For the emulated kernel only: Debian's default of 3 would leave the perf modes untried.
     settings = "quiet panic=-1 sysctl.kernel.perf_event_paranoid=2"
     boot = ["-kernel", kernel, "-initrd", work / "initrd", "-append", settings]
-    console = subprocess.check_output(
-        ["qemu-system-aarch64", *machine, *boot], stdin=subprocess.DEVNULL, timeout=3000
-    ).decode(errors="replace")
+    console = work / "console"
+    subprocess.run(["qemu-system-aarch64", *machine, *boot, "-serial", f"file:{console}"], check=True, timeout=3000)
     (work / "initrd").unlink()
-    before, _, files = console.partition("FILES-BEGIN")
+    before, _, files = console.read_text(errors="replace").partition("FILES-BEGIN")
     print(before)
     with tarfile.open(fileobj=io.BytesIO(base64.b64decode(files.partition("FILES-END")[0]))) as tarball:
         tarball.extractall(work, filter="data")
