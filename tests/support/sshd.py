@@ -25,7 +25,8 @@ class Remote:
     def __init__(self, folder):
         self.home = folder / "home"
         self.log = folder / "sshd.log"
-        self.env = {"PATH": f"{folder}/bin:{os.environ['PATH']}"}
+        self.clients = folder / "bin"
+        self.env = {"PATH": f"{self.clients}:{os.environ['PATH']}"}
 
     def logins(self):
         return self.log.read_text().count("Accepted publickey")
@@ -38,18 +39,20 @@ def write_files(folder, programs, port, closed_port):
         "passwd": f"user:*:12345:12345::{folder}/home:/bin/bash",
         "group": "user:x:12345:",
         "sshd_config": f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nPidFile none\n"
-        f"AuthorizedKeysFile {folder}/user.pub\nStrictModes no\nAuthenticationMethods publickey",
+        f"AuthorizedKeysFile {folder}/user.pub\nStrictModes no\nAuthenticationMethods publickey\n"
+        "Subsystem sftp internal-sftp",
         "known_hosts": f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}",
         "ssh_config": f"Host closed\nPort {closed_port}\nHost jumped\nProxyJump remote\n"
         f"Host *\nHostName 127.0.0.1\nPort {port}\nUser user\n"
         f"IdentityFile {folder}/user\nBatchMode yes\nUserKnownHostsFile {folder}/known_hosts",
-        "bin/ssh": f'#!/bin/sh\nexec {programs}/ssh -F {folder}/ssh_config "$@"',
     }
     (folder / "home").mkdir()
     (folder / "bin").mkdir()
     for name, text in files.items():
         (folder / name).write_text(text + "\n")
-    (folder / "bin/ssh").chmod(0o755)
+    for client in (folder / "bin/ssh", folder / "bin/scp"):
+        client.write_text(f'#!/bin/sh\nexec {programs / client.name} -F {folder}/ssh_config "$@"\n')
+        client.chmod(0o755)
 
 
 @contextlib.contextmanager

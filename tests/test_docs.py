@@ -1,0 +1,101 @@
+"""The README and docs/ stay true: their `sh` blocks run, and what they name exists.
+
+A page's blocks run in order, in a folder that holds install.run, train.py and run.cprof. Every host that they
+reach by ssh is an sshd on loopback, whose home holds train.py.
+"""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from support.product import INSTALLER, ROOT, Cprof, conda_env
+from support.sshd import serve
+
+PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in sorted(ROOT.glob("docs/*.md"))}
+PAGES["README.md"] = (ROOT / "README.md").read_text()
+
+
+def script_of(page):
+    return "".join(re.findall(r"^```sh\n(.*?)^```", PAGES[page], re.M | re.S))
+
+
+@pytest.fixture(scope="module")
+def python_path():
+    return f"{conda_env('torch-oldest')}/bin:{os.environ['PATH']}"
+
+
+@pytest.fixture(scope="module")
+def material(installed, python_path, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("material")
+    shutil.copy(INSTALLER, folder)
+    short, count = re.subn(r'("--steps".*default=)\d+', r"\g<1>8", (ROOT / "examples/train.py").read_text())
+    assert count == 1
+    (folder / "train.py").write_text(short)
+    Cprof(installed / "bin/cprof", folder).profile("python", "train.py", env={"PATH": python_path})
+    return folder
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if script_of(page)])
+def test_the_commands_run(page, installed, material, python_path, tmp_path, tmp_path_factory):
+    shutil.copytree(material, tmp_path, dirs_exist_ok=True)
+    if re.search(r"(-o|--output)[ =]run\s", re.sub(r"^ssh .*", "", script_of(page), flags=re.M)):
+        (tmp_path / "run.cprof").unlink()
+    path = python_path if page == "README.md" else f"{installed}/bin:{python_path}"
+    with contextlib.ExitStack() as stack:
+        if re.search(r"\bssh\b", script_of(page)):
+            remote = stack.enter_context(serve(tmp_path_factory.mktemp("sshd")))
+            shutil.copy(material / "train.py", remote.home)
+            (remote.home / ".bashrc").write_text(f"PATH={python_path}\n")
+            path = f"{remote.clients}:{path}"
+        done = subprocess.run(
+            ["bash", "-exo", "pipefail", "-c", script_of(page)],
+            cwd=tmp_path,
+            env={**os.environ, "HOME": str(tmp_path), "PATH": path},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=600,
+        )
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_options_tables_and_make_targets_exist(cprof):
+    """Also in lines that cannot run here."""
+    commands = re.findall(r"^  (\w+)  ", cprof.run("--help").stdout, re.M)
+    words = {name: set(re.findall(r"[\w-]+", cprof.run(name, "--help").stdout)) for name in commands}
+    makefiles = "".join(path.read_text() for path in (ROOT / "Makefile", *ROOT.glob("mk/*.mk")))
+    targets = set(" ".join(re.findall(r"^\.PHONY:(.*)", makefiles, re.M)).split())
+    own_words = rf"cprof ({'|'.join(commands)})((?: +-[\w-]+(?:[ =](?!python|torchrun)[^-\s`][^\s`]*)?)*)"
+    unknown = []
+    for page, text in PAGES.items():
+        for command, rest in re.findall(own_words, text.replace("\\\n", " ")):
+            options = set(re.findall(r" (--?\w[\w-]*)", rest)) - {"--help"}
+            unknown += [f"{page}: {command} {option}" for option in options - words[command]]
+        tables = set(re.findall(r"--report[ =]([a-z][\w-]*)", text))
+        unknown += [f"{page}: --report {table}" for table in tables - words["stats"]]
+        made = set(re.findall(r"(?:`|^\$ )make ([a-z][\w-]*)", text, re.M))
+        unknown += [f"{page}: make {target}" for target in made - targets]
+    assert unknown == []
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_links_lead_somewhere():
+    broken = []
+    for page, text in PAGES.items():
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+            target = (ROOT / page).parent / name if name else ROOT / page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page}: {name}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page for page in PAGES if page != "README.md" and f"]({page})" not in PAGES["README.md"]] == []
