@@ -14,11 +14,11 @@ if [ $$ != 1 ]; then
     ./cut.run 2>cut.txt
     /job/install.run --prefix=/tmp >install.txt
     cprof doctor --json >doctor.json
-    cprof profile -o native /job/split cpu 2
-    cprof profile -o perf --mode cpu-sampling=perf --require cpu-sampling=perf /job/split cpu 2
+    cprof profile -o native /job/split cpu 1
+    cprof profile -o perf --mode cpu-sampling=perf --require cpu-sampling=perf /job/split cpu 1
     cprof profile -o shapes /job/shapes
-    cprof profile -o python python3 /job/split.py sleep 2
-    cprof profile -o train python3 /job/train.py --steps=2 2>train.txt
+    cprof profile -o python python3 /job/split.py sleep 1
+    cprof profile -o train python3 /job/train.py --steps=2 --batch=2 --workers=1 2>train.txt
     cprof stats --format json --report ops train.cprof >ops.json
     exit
 fi

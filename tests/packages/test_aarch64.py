@@ -13,7 +13,7 @@ import tarfile
 
 import pytest
 from support.making import make
-from support.product import ROOT, VERSION, Report
+from support.product import ROOT, VERSION, Report, conda_env
 from support.stacks import SHAPES, assert_whole_stack, build, folded
 
 pytestmark = pytest.mark.slow
@@ -22,6 +22,15 @@ pytestmark = pytest.mark.slow
 def arm64_root(*arguments):
     script = ROOT / "scripts/debian-unpack.sh"
     return subprocess.check_output([script, "arm64", *arguments], text=True).strip()
+
+
+def system():
+    """With Python's modules compiled beforehand, which under emulation would take longer than all the rest."""
+    root = arm64_root("system", "busybox-static", "python3-torch")
+    python = conda_env("python3.11", "python=3.11") / "bin/python"
+    folders = [f"{root}/usr/lib/{name}" for name in ("python3.11", "python3/dist-packages")]
+    subprocess.run([python, "-m", "compileall", "-qq", "-x", "/(tests?|testing|caffe2)/", *folders])
+    return root
 
 
 def pack(folder, out):
@@ -44,16 +53,21 @@ def results(tmp_path_factory):
     build(job / "shapes", "shapes.c", "-pthread", compiler="aarch64-linux-gnu-gcc")
     subprocess.run(["chmod", "-R", "a+rX", work / "root"], check=True)
     with open(work / "initrd", "wb") as initrd:
-        pack(arm64_root("system", "busybox-static", "python3-torch"), initrd)
+        pack(system(), initrd)
         pack(work / "root", initrd)
 
     (kernel,) = (ROOT / arm64_root("kernel", "linux-image-cloud-arm64")).glob("boot/vmlinuz-*")
-    machine = "-M virt -cpu neoverse-n1 -smp 2 -m 4G -nic none -display none -no-reboot".split()
+    # Its clock counts instructions, so the load on this machine changes no result.
+    machine = (
+        "-M virt -cpu neoverse-n1 -icount shift=0,sleep=off -m 4G -nic none -display none -no-reboot".split()
+    )
     # For the emulated kernel only: Debian's default of 3 would leave the perf modes untried.
     settings = "quiet panic=-1 sysctl.kernel.perf_event_paranoid=2"
     boot = ["-kernel", kernel, "-initrd", work / "initrd", "-append", settings]
     console = work / "console"
-    subprocess.run(["qemu-system-aarch64", *machine, *boot, "-serial", f"file:{console}"], check=True, timeout=3000)
+    subprocess.run(
+        ["qemu-system-aarch64", *machine, *boot, "-serial", f"file:{console}"], check=True, timeout=3000
+    )
     (work / "initrd").unlink()
     before, _, files = console.read_text(errors="replace").partition("FILES-BEGIN")
     print(before)
@@ -76,9 +90,9 @@ def test_doctor_finds_the_best_modes(results):
 @pytest.mark.parametrize("name", ["native", "perf"])
 def test_native_stacks(results, cprof, name):
     cpu = Report(cprof, results / f"{name}.cprof").by_name("cpu")
-    assert cpu["heavy"]["total_ns"] == pytest.approx(1.5e9, rel=0.2)
-    assert cpu["light"]["total_ns"] == pytest.approx(0.5e9, rel=0.2)
-    assert cpu["main"]["total_ns"] == pytest.approx(2e9, rel=0.2)
+    assert cpu["heavy"]["total_ns"] == pytest.approx(0.75e9, rel=0.2)
+    assert cpu["light"]["total_ns"] == pytest.approx(0.25e9, rel=0.2)
+    assert cpu["main"]["total_ns"] == pytest.approx(1e9, rel=0.2)
 
 
 @pytest.mark.parametrize("names", SHAPES, ids=lambda names: names[-2])
@@ -88,8 +102,8 @@ def test_stacks_that_are_hard_to_unwind(results, cprof, names):
 
 def test_python_stacks(results, cprof):
     python = Report(cprof, results / "python.cprof").by_name("python")
-    assert python["rest"]["total_ns"] == pytest.approx(1e9, rel=0.3)
-    assert python["spin"]["total_ns"] == pytest.approx(1e9, rel=0.3)
+    assert python["rest"]["total_ns"] == pytest.approx(0.5e9, rel=0.3)
+    assert python["spin"]["total_ns"] == pytest.approx(0.5e9, rel=0.3)
 
 
 def test_pytorch(results, cprof):
