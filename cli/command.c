@@ -6,6 +6,11 @@
 
 #include <stdarg.h>
 
+enum {
+    HELP_COLUMN = 33,
+    HELP_WIDTH = 100,
+};
+
 int command_fail(int status, const char *format, ...)
 {
     struct error message;
@@ -17,15 +22,30 @@ int command_fail(int status, const char *format, ...)
     return status;
 }
 
+/* Finishes a line that has reached `column` with text that keeps to the right of HELP_COLUMN. */
+static void print_wrapped(const char *text, int column)
+{
+    for (bool is_first = true; *text; is_first = false) {
+        int length = (int)strcspn(text, " ");
+        if (is_first ? column + 2 > HELP_COLUMN : column + 1 + length > HELP_WIDTH) {
+            putchar('\n');
+            column = 0;
+        }
+        column += printf("%*s%.*s", column < HELP_COLUMN ? HELP_COLUMN - column : 1, "", length, text);
+        text += length + strspn(text + length, " ");
+    }
+    putchar('\n');
+}
+
 static void print_help(const struct command *command)
 {
     printf("usage: cprof %s [options]%s%s\n\n%s\n\noptions:\n", command->name, *command->operands ? " " : "",
            command->operands, command->summary);
     for (const struct option_spec *option = command->options; option->name; option++) {
         char letter[5] = {'-', option->letter, ',', ' '};
-        auto_free char *form = text_format("%s--%s %s", option->letter ? letter : "    ", option->name,
-                                           option->value ? option->value : "");
-        printf("  %-30s %s\n", form, option->help);
+        int column = printf("  %s--%s%s%s", option->letter ? letter : "    ", option->name,
+                            option->value ? " " : "", option->value ?: "");
+        print_wrapped(option->help, column);
     }
     if (command->explain) {
         putchar('\n');

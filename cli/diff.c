@@ -116,7 +116,7 @@ static int run(const void *given, char **operands)
 const struct command diff_command = {
     .name = "diff",
     .operands = "BEFORE AFTER",
-    .summary = "say what got slower or faster between two reports, step for step",
+    .summary = "Says what got slower or faster between two reports, step for step.",
     .options = options,
     .settings_size = sizeof(struct settings),
     .run = run,

@@ -257,7 +257,7 @@ static void explain(FILE *out)
 const struct command export_command = {
     .name = "export",
     .operands = "REPORT...",
-    .summary = "write a run in another tool's format",
+    .summary = "Writes a run in another tool's format.",
     .options = options,
     .settings_size = sizeof(struct settings),
     .run = run,

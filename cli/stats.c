@@ -35,7 +35,7 @@ static void list_tables(FILE *out)
 {
     fputs("tables:\n", out);
     for (const struct table_kind *const *kind = table_kinds; *kind; kind++)
-        fprintf(out, "  %-12s %s\n", (*kind)->name, (*kind)->title);
+        fprintf(out, "  %-18s %s\n", (*kind)->name, (*kind)->title);
     fputs("\n'--report filters' lists a report's filters. '--format json' alone prints every table.\n", out);
 }
 
@@ -162,7 +162,7 @@ static int run(const void *given, char **operands)
 const struct command stats_command = {
     .name = "stats",
     .operands = "REPORT...",
-    .summary = "print a report's summary, or its tables as text, CSV or JSON",
+    .summary = "Prints a report's summary, or its tables as text, CSV or JSON.",
     .options = options,
     .settings_size = sizeof(struct settings),
     .run = run,

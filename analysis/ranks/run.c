@@ -16,6 +16,9 @@ static int add_report(struct run *run, struct intern *seen, const char *path, st
     size_t known = intern_limit(seen);
     if (resolved && intern_text(seen, resolved) < known)
         return 0;
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return error_set(error, "%s is a pipe, and a report is read more than once; save it to a file", path);
     cJSON *manifest;
     struct report_reader *reader = report_open(path, &manifest, error);
     if (!reader)

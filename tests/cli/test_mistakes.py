@@ -41,6 +41,10 @@ def test_a_filter(cprof):
     )
 
 
+def test_a_report_in_a_pipe(cprof):
+    assert "is a pipe" in cprof.run("stats", "/dev/stdin", input="", status=1).stderr
+
+
 def test_the_installer():
     assert "did you mean --prefix?" in install("--prefx=/nowhere", status=2)
 

@@ -1,4 +1,4 @@
-"""Long work shows progress on a terminal, and nowhere else. A report that trickles in makes the work long."""
+"""Long work shows progress on a terminal, and nowhere else. A slow disk makes the work long."""
 
 import re
 
@@ -7,7 +7,7 @@ from support.synthetic import MS, Synthetic
 from support.terminal import Terminal
 
 ERASE = "\r\x1b[K"
-TRICKLE = '(head -c 2048 "$1"; sleep 1; tail -c +2049 "$1") | "$0" stats -r ops /dev/stdin'
+SLOWLY = 'strace -f -o /dev/null -P "$1" -e inject=read:delay_exit=600000 "$0" stats -r ops "$1"'
 
 
 @pytest.fixture
@@ -24,13 +24,13 @@ def shown(cprof):
 
 
 def test_it_is_erased_before_the_answer(shown):
-    progress, _, answer = shown(TRICKLE).rpartition(ERASE)
-    assert re.match(rf"{re.escape(ERASE)}cprof: reading the report, \d+ s", progress)
+    progress, _, answer = shown(SLOWLY).rpartition(ERASE)
+    assert re.match(rf"{re.escape(ERASE)}cprof: reading the reports? \d+%", progress)
     assert "\n" not in progress
     assert "aten::add" in answer
 
 
-@pytest.mark.parametrize(("script", "term"), [(TRICKLE, "dumb"), (f"{TRICKLE} 2>&1 | cat", "xterm")])
+@pytest.mark.parametrize(("script", "term"), [(SLOWLY, "dumb"), (f"{SLOWLY} 2>&1 | cat", "xterm")])
 def test_a_pipe_or_a_dumb_terminal_gets_none(shown, script, term):
     text = shown(script, term)
     assert "aten::add" in text
