@@ -29,13 +29,13 @@ build/doubles/cupti-%/libcupti.so: tests/doubles/link-cupti.sh $(call objects,po
 build/doubles/replay: $(call doubles,replay recording) $(DOUBLE_DRIVER)
 	$(call link,$(DOUBLE_DRIVER) $(DOUBLE_LINK))
 
-# $(call double_library,PREREQUISITES TO LINK WITH)
+# $(call double_library,WHAT TO LINK WITH). NVIDIA's libraries version their symbols by their sonames.
 double_library = $(call link,-shared -Xlinker -soname=$(@F) -Xlinker -rpath='$$ORIGIN' $(1) $(DOUBLE_LINK))
 VENDOR_DOUBLES := $(addprefix build/doubles/libraries/,libcudnn.so libcublas.so libnccl.so)
 
 $(VENDOR_DOUBLES): build/doubles/libraries/lib%.so: $(call objects,portable,tests/doubles/libraries/%.c \
 		tests/doubles/libraries/launch.c) $(DOUBLE_DRIVER)
-	$(call double_library,$(DOUBLE_DRIVER))
+	$(call double_library,$(DOUBLE_DRIVER) -Xlinker --default-symver)
 
 build/doubles/libraries/libframework.so: $(call objects,portable,tests/doubles/libraries/framework.c) $(VENDOR_DOUBLES)
 	$(call double_library,$(VENDOR_DOUBLES) -Xlinker -rpath-link=$(dir $(DOUBLE_DRIVER)))

@@ -1,5 +1,6 @@
 /* The summary's lines about GPU memory and metrics, kernel counters, and kernels that never finished. */
 #include "analysis/explain.h"
+#include "analysis/gpu/busy.h"
 #include "analysis/gpu/ownership.h"
 #include "analysis/print.h"
 #include "analysis/words.h"
@@ -41,9 +42,18 @@ static bool is_worth_a_word(const char *name, double mean)
     return text_starts(name, "throttled") && mean >= 5;
 }
 
-/* Returns the first row of the next GPU. */
-static size_t print_readings(const struct summary *summary, const struct table *metrics, size_t row,
-                             const char *label)
+/* NVML shows a node's other GPUs too. */
+static bool is_worth_a_line(const struct trace *trace, const gpu_uses *used, const char *uuid)
+{
+    array_each (use, used)
+        if (!use->row || text_equal(trace_text(trace, use->row->uuid), uuid))
+            return true;
+    return false;
+}
+
+/* From the first row of a GPU on. */
+static void print_readings(const struct summary *summary, const struct table *metrics, size_t row,
+                           const char *label)
 {
     buffer line = {0};
     int64_t hidden = 0, device = integer_at(metrics, row, "device");
@@ -61,18 +71,17 @@ static size_t print_readings(const struct summary *summary, const struct table *
                      hidden ? "; counters only while the job held it (--filter context-switch=off shows all)"
                             : "");
     array_free(&line);
-    return row;
 }
 
-/* Counters come only on request, so a rung that was refused is always news. */
-static void print_refusal(const struct summary *summary)
+/* Names the rung that was asked for and refused. The plan's reason quotes that rejection, and no other. */
+static void print_refusal(const struct summary *summary, const char *label)
 {
     const struct trace *trace = summary->view->trace;
     const cJSON *plan = trace_planned(trace, "gpu-metrics"), *rejected;
     const struct decision_row *chosen = last_decision(trace, "gpu-metrics");
     const char *mode = NULL, *reason = "", *remedy = json_text(plan, "remedy");
     cJSON_ArrayForEach (rejected, cJSON_GetObjectItem(plan, "rejected"))
-        if (!mode && *json_text(rejected, "probe")) {
+        if (!mode && strstr(json_text(plan, "reason"), json_text(rejected, "reason"))) {
             mode = json_text(rejected, "mode");
             reason = json_text(rejected, "reason");
         }
@@ -83,22 +92,29 @@ static void print_refusal(const struct summary *summary)
             remedy = chosen ? trace_text(trace, chosen->remedy) : "";
         }
     if (mode)
-        summary_line(summary, "", "no %s: %s%s%s", mode, reason, *remedy ? "; " : "", remedy);
+        summary_line(summary, label, "no %s: %s%s%s", mode, reason, *remedy ? "; " : "", remedy);
 }
 
 static void print_metrics(const struct summary *summary)
 {
     const struct view *view = summary->view;
-    if (!view->trace->gpu_metrics.count || !view->trace->devices.count)
+    if (!view->trace->gpu_metrics.count)
         return;
+    gpu_uses used = gpu_uses_find(view);
     struct table metrics = table_build(table_kind_find("gpu-metrics"), view);
-    for (size_t row = 0, lines = 0; row < table_height(&metrics) && lines < MOST_LINES; lines++)
-        row = print_readings(summary, &metrics, row, lines ? "" : "Metrics");
+    size_t lines = 0;
+    for (size_t row = 0; row < table_height(&metrics) && lines < MOST_LINES; row++) {
+        const char *uuid = text_at(&metrics, row, "uuid");
+        bool is_first = !row || !text_equal(uuid, text_at(&metrics, row - 1, "uuid"));
+        if (is_first && is_worth_a_line(view->trace, &used, uuid))
+            print_readings(summary, &metrics, row, lines++ ? "" : "Metrics");
+    }
+    gpu_uses_free(&used);
     table_free(&metrics);
     const struct filter *filter = &view->filters[FILTER_CONTEXT_SWITCH];
-    if (filter->available && !filter->on_by_default)
+    if (lines && filter->available && !filter->on_by_default)
         summary_line(summary, "", "other processes' work may be in these: %s", filter->reason);
-    print_refusal(summary);
+    print_refusal(summary, lines ? "" : "Metrics");
 }
 
 static void print_sharing(const struct summary *summary)

@@ -47,7 +47,15 @@ def test_nvml_is_the_default(cprof):
     assert means(report, "nvml") == {**NVML, **others} and len(report.table("gpu-metrics")) == 9
     assert not the_filter(report)["available"]
     assert len(report.table("processes")) == 1
-    assert "throttled" in report.summary
+    assert (
+        "utilisation 70%, throttled-by-power 100%" in report.summary and "pm-sampling" not in report.summary
+    )
+
+
+def test_the_summary_leaves_out_gpus_that_the_job_did_not_use(cprof):
+    report = run_job(cprof, WORK.replace("start()", "start(5)"), DOUBLE_GPUS=8)
+    assert len(report.table("gpu-metrics")) == 8 * 9
+    assert "GPU 5: utilisation 75%" in report.summary and report.summary.count("utilisation") == 1
 
 
 @pytest.mark.parametrize(
@@ -114,6 +122,7 @@ def test_no_metrics_explains_itself(cprof):
     "env, words",
     [
         ({"DOUBLE_COUNTERS": "overflow"}, "overflowed"),
+        ({"DOUBLE_COUNTERS": "nan"}, "no numbers"),
         ({"DOUBLE_ARCH": "8.9"}, "nvlink-sent"),
         ({"DOUBLE_PASS": 4}, "sm-occupancy, pcie-received"),
     ],

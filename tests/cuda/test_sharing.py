@@ -1,5 +1,7 @@
 """A job's own profiler, and the libraries that it calls."""
 
+import subprocess
+
 import pytest
 from support.gpu import counts, run_job
 from support.product import BUILD
@@ -102,6 +104,25 @@ def test_library_calls_are_ranges_on_request(cprof, flags, expected):
     assert counts(report) == {"convolve": 2, "normalise": 2, "gemm": 2}
     assert {row["name"]: row["range"] for row in report.table("kernel-origins") if row["range"]} == expected
     assert counts(report, "ranges") == dict.fromkeys(expected.values(), 2)
+
+
+def test_a_caller_gets_the_release_that_it_was_linked_with(cprof, tmp_path):
+    other = tmp_path / "libcublas.so.11"
+    compile_ = [
+        "gcc",
+        "-shared",
+        "-fPIC",
+        f"-Wl,-soname,{other.name},--default-symver",
+        "-xc",
+        "-",
+        "-o",
+        other,
+    ]
+    subprocess.run(compile_, input=b"int cublasGemmStridedBatchedEx(void) { return -1; }", check=True)
+    source = (
+        f"ctypes.CDLL('{other}', ctypes.RTLD_GLOBAL); start(); check(library('framework').framework_step())"
+    )
+    assert counts(run_job(cprof, source))["gemm"] == 1
 
 
 def test_a_library_that_is_not_there_gives_an_error(cprof):

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "tests/doubles/cupti_counters.h"
 
+#include <math.h>
+
 struct CUpti_PmSampling_Object {
     int gpu;
     int64_t interval, sampled_until, stopped;
@@ -22,6 +24,8 @@ static const char *after(const char *text, char separator)
 
 double sampling_value(const struct reading *sample, const char *metric)
 {
+    if (setting_is("DOUBLE_COUNTERS", "nan") && text_starts(metric, "dram"))
+        return NAN;
     if (!sample->line)
         return strstr(metric, "pct") ? 40 + sample->gpu : (double)(sample->end - sample->start);
     const char *heading = recorded, *value = sample->line, *end = strchr(recorded, '\n');

@@ -183,13 +183,15 @@ static void *function_of_module(const char *path, const char *name)
     return NULL;
 }
 
-/* The loader would have looked in the global scope first, and then among the caller's dependencies. */
+/* Another preloaded wrapper comes first. But a library in the global scope may be of another release than the
+ * caller's own, which the loader would have told by the symbol's version. */
 void *locate_function(const void *address, const char *name, const char *file)
 {
-    Dl_info caller;
+    Dl_info module;
     void *function = dlsym(RTLD_NEXT, name);
-    if (!function && dladdr(address, &caller))
-        function = function_of_module(caller.dli_fname, name);
+    bool is_wrapper = function && dladdr(function, &module) && !strstr(module.dli_fname, file);
+    if (!is_wrapper && dladdr(address, &module))
+        function = function_of_module(module.dli_fname, name) ?: function;
     if (!function) {
         auto_matches struct matches mapped = find_mapped(file, true);
         for (size_t i = 0; i < mapped.count && !function; i++)

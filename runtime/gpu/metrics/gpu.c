@@ -88,6 +88,8 @@ int gpu_claim(const struct gpu *gpu, struct error *error)
     return 0;
 }
 
+static int64_t unreadable;
+
 void gpu_send_sample(const struct gpu *gpu, const char *source, const char *name, const char *unit,
                      int64_t start, int64_t end, double value)
 {
@@ -95,9 +97,20 @@ void gpu_send_sample(const struct gpu *gpu, const char *source, const char *name
     if (value >= 0 && value < 1e15)
         printf(METRICS_SAMPLE "\t%d\t%s\t%s\t%s\t%s\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\n", gpu->device,
                gpu->uuid, source, name, unit, start, end, (int64_t)(value * 1000 + 0.5));
+    else
+        unreadable++;
 }
 
 void gpu_send_loss(const struct gpu *gpu, int64_t count, const char *reason)
 {
     printf(METRICS_LOSS "\t%" PRId64 "\tGPU %d: %s\n", count, gpu->device, reason);
+}
+
+void gpu_send_unreadable(void)
+{
+    if (unreadable)
+        printf(METRICS_LOSS "\t%" PRId64
+                            "\treadings that were no numbers, as those of units that MIG shares are\n",
+               unreadable);
+    unreadable = 0;
 }

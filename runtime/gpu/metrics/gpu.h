@@ -29,3 +29,5 @@ int gpu_claim(const struct gpu *gpu, struct error *error);
 void gpu_send_sample(const struct gpu *gpu, const char *source, const char *name, const char *unit,
                      int64_t start, int64_t end, double value);
 void gpu_send_loss(const struct gpu *gpu, int64_t count, const char *reason);
+/* Counts as lost the samples since the last call whose value made no sense. */
+void gpu_send_unreadable(void);

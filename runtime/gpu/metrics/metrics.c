@@ -114,6 +114,7 @@ int helper_metrics(char **arguments)
         array_each (gpu, &gpus)
             if (gpu->pm)
                 pm_drain(gpu, share);
+        gpu_send_unreadable();
     } while (puts("") >= 0 && !fflush(stdout) && poll(&input, 1, PERIOD / MILLISECOND) <= 0);
     array_each (gpu, &gpus)
         if (gpu->pm)
