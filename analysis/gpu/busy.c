@@ -69,7 +69,7 @@ gpu_uses gpu_uses_find(const struct view *view)
         if (!view_shows(view, &work->event) || work->event.flags & EVENT_UNTIMED)
             continue;
         struct map_entry *entry = map_at(&known, map_pair(work->event.thread, work->place.device));
-        if (!entry->value)
+        if (!entry->value || !uses.items)
             entry->value = find_use(&uses, view->trace, work) + 1;
         add_work(&uses.items[entry->value - 1], view, work);
     }

@@ -47,7 +47,7 @@ static inline void table_known_text(struct table *table, const char *text)
 #define keyed_item(array, index, key)                      \
     ({                                                     \
         struct map_entry *entry_ = map_at((index), (key)); \
-        if (!entry_->value) {                              \
+        if (!entry_->value || !(array)->items) {           \
             (void)array_push(array);                       \
             entry_->value = (array)->count;                \
         }                                                  \

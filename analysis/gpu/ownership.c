@@ -27,6 +27,8 @@ static int compare_holds(const void *a, const void *b)
 static void merge_holds(hold_list *holds)
 {
     size_t kept = 0;
+    if (!holds->items)
+        return;
     array_sort(holds, compare_holds);
     array_each (hold, holds) {
         struct hold *last = kept ? &holds->items[kept - 1] : NULL;

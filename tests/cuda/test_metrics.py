@@ -4,6 +4,7 @@ import struct
 import subprocess
 
 import pytest
+from support.browser import Viewer, chromium
 from support.gpu import (
     KERNEL,
     RECORDINGS,
@@ -65,7 +66,10 @@ def test_pm_sampling(cprof, architecture):
     report = run_job(cprof, WORK, "--gpu-metrics-frequency=500", DOUBLE_ARCH=architecture)
     sampled = means(report, "pm-sampling")
     assert sampled.keys() == SAMPLED and (sampled["tensor-active"], sampled["pcie-sent"]) == (40, 1000)
-    row = report.by_name("gpu-metrics", "--filter=context-switch=off", "--range=100ms:200ms")["sm-active"]
+    start = report.table("processes")[0]["start_ns"] + 50 * MS
+    row = report.by_name(
+        "gpu-metrics", "--filter=context-switch=off", f"--range={start}ns:{start + 100 * MS}ns"
+    )["sm-active"]
     assert row["samples"] in (50, 51)
     assert NVML.items() <= means(report, "nvml").items()
     assert the_filter(report)["default"] and report.table("losses") == []
@@ -210,6 +214,20 @@ def test_a_shared_gpu_with_switch_records(cprof):
     [kernel] = report.table("kernels")
     assert (kernel["count"], round(kernel["total_ns"] / MS), round(kernel["held_ns"] / MS)) == (200, 532, 305)
     assert all(words in report.summary for words in ("another process", "532 ms", "305 ms", "92"))
+
+
+def test_the_page_shows_the_shared_gpu_both_ways(cprof):
+    cprof.run("view", "-o", "sliced.html", replay_sliced(cprof, {KERNEL, SWITCH, 4, 5}).path)
+    with chromium() as browser:
+        page = Viewer(browser, (cprof.folder / "sliced.html").as_uri())
+        page.tab("Timeline")
+        assert {"Held by the job", "Tensor pipe"} <= set(page.titles())
+        page.go("tab=tables&table=gpu-metrics")
+        for expected in (92.0, 50.4):
+            [row] = [row for row in page.rows("gpu-metrics") if row["name"] == "tensor-active"]
+            assert float(row["mean"]) == pytest.approx(expected, abs=0.15)
+            page.toggle("context-switch")
+        assert page.problems == []
 
 
 def test_a_shared_gpu_without_them_shows_every_sample(cprof):

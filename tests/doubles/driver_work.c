@@ -60,7 +60,7 @@ static void enter(struct call *call, CUpti_CallbackId id, const void *parameters
 
 static CUresult leave(struct call *call)
 {
-    CUresult result = CUDA_SUCCESS;
+    static CUresult result = CUDA_SUCCESS;
     call->record.end = now();
     double_record(&call->record, 0);
     call->data.callbackSite = CUPTI_API_EXIT;

@@ -72,7 +72,9 @@ static size_t choose_size(void)
     int64_t now = agent_now();
     size_t doubled = 2 * last_size;
     bool brisk = now - atomic_exchange(&last_request, now) < BRISK && doubled;
-    return last_size = !brisk ? SMALLEST_BUFFER : doubled < BUFFER_SIZE ? doubled : BUFFER_SIZE;
+    size_t size = !brisk ? SMALLEST_BUFFER : doubled < BUFFER_SIZE ? doubled : BUFFER_SIZE;
+    last_size = size;
+    return size;
 }
 
 /* A refusal can crash CUPTI before 12.9, so a small buffer is better than none. */
