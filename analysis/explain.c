@@ -2,6 +2,7 @@
 
 #include "analysis/captured.h"
 #include "analysis/words.h"
+#include "base/clock.h"
 #include "base/memory.h"
 
 #include <signal.h>
@@ -47,13 +48,20 @@ static char *with_remedy(const char *lead, const char *reason, const char *remed
     return text_format("%s%s%s%s", lead, reason, *remedy ? "; cure: " : "", remedy);
 }
 
+bool process_is_fleeting(const struct process_row *process)
+{
+    return !(process->flags & PROCESS_ROOT) && process->end &&
+           process->end - process->start < 200 * MILLISECOND;
+}
+
 /* The last decision that any process made under this id, for a mode that is off or for one that is not. */
 static const struct decision_row *decided(const struct trace *trace, const char *id, bool off)
 {
     const struct decision_row *found = NULL;
     array_each (row, &trace->decisions)
         if (row->chosen && text_equal(trace_text(trace, row->id), id) &&
-            text_equal(trace_text(trace, row->mode), "off") == off)
+            text_equal(trace_text(trace, row->mode), "off") == off &&
+            !(off && process_is_fleeting(&trace->processes.items[row->process])))
             found = row;
     return found;
 }

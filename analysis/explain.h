@@ -19,5 +19,9 @@ char *explain_no_thread_time(const struct view *view);
 /* Such as "exited with status 3" or "was killed by signal 11 (SIGSEGV, a segfault)". */
 char *explain_ending(const struct trace *trace, const struct process_row *process);
 
+/* A child that came and went in a moment, such as the static ldconfig that importing PyTorch runs. What could
+ * not be collected from it explains nothing about the job. */
+bool process_is_fleeting(const struct process_row *process);
+
 /* The plan's decision with this id, from the manifest, or NULL. */
 const cJSON *trace_planned(const struct trace *trace, const char *id);

@@ -61,7 +61,7 @@ static gap_list find_gaps(const struct trace *trace)
     }
     array_each (row, &trace->decisions) {
         const char *id = trace_text(trace, row->id), *mode = trace_text(trace, row->mode);
-        if (row->chosen && falls_short(mode) &&
+        if (row->chosen && falls_short(mode) && !process_is_fleeting(&trace->processes.items[row->process]) &&
             !text_equal(json_text(trace_planned(trace, id), "mode"), mode))
             add_gap(&gaps, id, mode, trace_text(trace, row->reason), trace_text(trace, row->remedy),
                     trace->processes.items[row->process].pid);

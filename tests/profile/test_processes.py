@@ -72,6 +72,12 @@ def test_so_is_one_that_comes_by_exec(cprof):
     assert "statically linked" in reasons(report)
 
 
+def test_a_fleeting_static_child_is_recorded_but_blamed_for_nothing(cprof):
+    report = cprof.profile("sh", "-c", f"{cprof.program} --version; true")
+    assert reasons(report) and "Missing" not in report.summary
+    assert "could not enter" not in cprof.run("stats", "--report=ops", report.path).stdout
+
+
 def test_a_cleared_environment_is_named(cprof):
     assert "without cprof's environment" in reasons(cprof.profile("env", "-i", "sleep", "0.5"))
 
