@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "probes/seccomp/profile.h"
 
+#include <errno.h>
+
 /* What the best rungs call, with whatever arguments. */
 static const char *const rung_calls[] = {
     "memfd_create", "perf_event_open", "process_vm_readv", "timer_create", "timer_delete", "timer_settime",
@@ -10,56 +12,25 @@ static const char *const rung_calls[] = {
 
 /* What cprof calls in any mode. Every general-purpose profile allows these, some for certain arguments only;
  * one recorded from a single program may not. */
-static const char *const everyday_calls[] = {"access",
-                                             "arch_prctl",
-                                             "brk",
-                                             "clock_getres",
-                                             "clock_gettime",
-                                             "clock_nanosleep",
-                                             "clone",
-                                             "close",
-                                             "dup2",
-                                             "execve",
-                                             "exit",
-                                             "exit_group",
-                                             "fcntl",
-                                             "futex",
-                                             "getcpu",
-                                             "getcwd",
-                                             "getdents64",
-                                             "geteuid",
-                                             "getpid",
-                                             "getppid",
-                                             "getrandom",
-                                             "gettid",
-                                             "ioctl",
-                                             "kill",
-                                             "lseek",
-                                             "mmap",
-                                             "mprotect",
-                                             "munmap",
-                                             "newfstatat",
-                                             "openat",
-                                             "pause",
-                                             "pipe2",
-                                             "poll",
-                                             "prctl",
-                                             "pread64",
-                                             "prlimit64",
-                                             "read",
-                                             "readlink",
-                                             "rseq",
-                                             "rt_sigaction",
-                                             "rt_sigprocmask",
-                                             "rt_sigreturn",
-                                             "sched_getaffinity",
-                                             "set_robust_list",
-                                             "set_tid_address",
-                                             "statfs",
-                                             "uname",
-                                             "unlink",
-                                             "wait4",
-                                             "write"};
+// clang-format off
+static const char *const everyday_calls[] = {
+    "accept4", "bind", "brk", "clock_getres", "clock_gettime", "clock_nanosleep", "clone", "clone3",
+    "close", "connect", "execve", "exit", "exit_group", "fallocate", "fchmod", "fcntl", "fstat",
+    "ftruncate", "futex", "getcpu", "getcwd", "getdents64", "geteuid", "getpid", "getppid", "getrandom",
+    "getsockopt", "gettid", "getuid", "ioctl", "kill", "listen", "lseek", "madvise", "mmap", "mprotect",
+    "mremap", "munmap", "nanosleep", "newfstatat", "openat", "pipe2", "prctl", "pread64", "prlimit64",
+    "read", "recvfrom", "restart_syscall", "rseq", "rt_sigaction", "rt_sigprocmask", "rt_sigreturn",
+    "rt_sigtimedwait", "sched_getaffinity", "sched_setaffinity", "sendto", "set_robust_list",
+    "set_tid_address", "setsid", "setsockopt", "shutdown", "socket", "socketpair", "statfs", "sysinfo",
+    "tgkill", "umask", "uname", "wait4", "write",
+#ifdef __x86_64__
+    "access", "arch_prctl", "dup2", "lstat", "mkdir", "open", "pause", "poll", "readlink", "rename", "stat",
+    "unlink",
+#else
+    "dup3", "faccessat", "mkdirat", "ppoll", "readlinkat", "renameat", "unlinkat",
+#endif
+};
+// clang-format on
 
 struct call {
     const char *name;
@@ -91,13 +62,23 @@ static bool is_granted(const struct seccomp_profile *profile, struct call call)
     return profile->default_action == SCMP_ACT_ALLOW;
 }
 
+/* libc tries clone after that answer, which profiles give because they cannot see clone3's flags. */
+static bool is_refused_harmlessly(const struct seccomp_profile *profile, struct call call)
+{
+    uint32_t action = profile->default_action;
+    for (size_t i = profile->rules.count; i-- > 0;)
+        if (rule_names(&profile->rules.items[i], call.name))
+            action = profile->rules.items[i].action;
+    return text_equal(call.name, "clone3") && action == SCMP_ACT_ERRNO(ENOSYS);
+}
+
 static void note_if_missing(const struct seccomp_profile *profile, struct call call, call_list *missing)
 {
     bool allowed = is_granted(profile, call);
     /* Runtimes skip a rule that repeats the default action. */
     array_each (rule, &profile->rules)
         allowed &= rule->action == profile->default_action || !rule_refuses(rule, call);
-    if (!allowed && seccomp_syscall_resolve_name(call.name) >= 0)
+    if (!allowed && !is_refused_harmlessly(profile, call) && seccomp_syscall_resolve_name(call.name) >= 0)
         *array_push(missing) = call;
 }
 

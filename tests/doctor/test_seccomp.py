@@ -1,10 +1,13 @@
 """--seccomp-profile and --patch-seccomp."""
 
 import json
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from support.doctor import PODMAN_PROFILE, diagnose
+from support.doctor import DOUBLES, PODMAN_PROFILE, diagnose
 from support.product import ROOT
 
 DOCKER_PROFILE = ROOT.parent / "shared/seccomp/docker-default.json"
@@ -120,6 +123,19 @@ def test_a_profile_that_allows_nothing_can_be_patched_to_work(cprof, needs_perf,
     assert "cannot run under" in cprof.run("doctor", "--seccomp-profile", path, status=1).stderr
     patched = save(cprof, patch(cprof, path)[0], "patched.json")
     assert diagnose(cprof, "--seccomp-profile", patched).modes == diagnose(cprof).modes
+
+
+def test_the_patch_covers_what_profile_calls(cprof):
+    def calls(*command):
+        log = cprof.folder / "calls"
+        with_gpu = DOUBLES / "with-gpu", ROOT / "tests/data/recordings/streams-13.0.rec", "--"
+        subprocess.run([*with_gpu, "strace", "-f", f"-o{log}", *command], cwd=cprof.folder, check=True)
+        return set(re.findall(r"^\d+ +(\w+)\(", log.read_text(), re.M))
+
+    (rule,) = patch(cprof, save(cprof, {"defaultAction": "SCMP_ACT_KILL"}))[0]["syscalls"]
+    for job in [DOUBLES / "replay"], [sys.executable, ROOT / "tests/programs/split.py", "sleep", "0.2"]:
+        ours = calls(cprof.program, "profile", "--force", "-o", "new/run", *job) - calls(*job)
+        assert "timer_create" in ours and ours - set(rule["names"]) == set()
 
 
 @pytest.mark.parametrize(
