@@ -6,6 +6,12 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
+#ifdef __aarch64__
+#define MUSL_LOADER "/lib/ld-musl-aarch64.so.1"
+#else
+#define MUSL_LOADER "/lib/ld-musl-x86_64.so.1"
+#endif
+
 static void find_kernel(fact_list *facts)
 {
     struct utsname names = {0};
@@ -62,6 +68,8 @@ static void find_libc(fact_list *facts, const struct probe_options *options)
     auto_free char *loader = loader_of(options->job);
     if (!loader)
         loader = loader_of("/bin/sh");
+    if (!loader && probe_exists(MUSL_LOADER) && !probe_exists("/etc/ld.so.cache"))
+        loader = xstrdup(MUSL_LOADER);
     if (loader && strstr(loader, "ld-musl")) {
         struct fact *fact = facts_add(facts, "libc", FACT_LIMITED, "musl (%s)", loader);
         fact_advise(fact, "use an image with glibc 2.17 or later, as CUDA and PyTorch's wheels do");
