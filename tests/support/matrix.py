@@ -81,7 +81,7 @@ def expected_modes(cell):
     return dict(zip(DECISIONS, modes))
 
 
-def enter(name, cprof, **changes):
+def enter(name, cprof, extra=(), **changes):
     """A container of that kind, with cprof installed in it by install.run."""
     cell = dataclasses.replace(CELLS[name], **changes)
     require(cell.engine, *cell.limits)
@@ -89,5 +89,5 @@ def enter(name, cprof, **changes):
     if seccomp == "patched":
         seccomp = cprof.folder / "patched.json"
         seccomp.write_text(cprof.run("doctor", "--patch-seccomp", default_profile()).stdout)
-    flags = (*cell.flags, *cell.limits, f"--security-opt=seccomp={seccomp}")
+    flags = (*cell.flags, *cell.limits, *extra, f"--security-opt=seccomp={seccomp}")
     return Container(cprof, cell.image, flags, cell.engine, cell.torch, cell.launcher).install()
