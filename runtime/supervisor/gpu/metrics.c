@@ -12,6 +12,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -116,6 +117,8 @@ static int spawn(const struct gpu_metrics *self, const char *mode, int socket, p
     for (const int *signal = (const int[]){SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, 0}; *signal; signal++)
         sigaddset(&broadcast, *signal);
     posix_spawnattr_setsigmask(&attributes, &broadcast);
+    /* The helper is told from the job by its name, and until its exec it has this thread's. */
+    prctl(PR_SET_NAME, text_basename(program));
     int failure = posix_spawn(pid, program, &actions, &attributes, (char *const *)arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
