@@ -3,10 +3,14 @@
  * An input is items of three parts: a 16-bit size, a record, and what its name points to, ending with a NUL.
  */
 #include "base/memory.h"
+#include "runtime/agent/agent.h"
 #include "runtime/agent/cuda/decode.h"
 #include "runtime/agent/cuda/timebase.h"
 #include "runtime/supervisor/gpu/records.h"
 #include "tests/fuzz/fuzz.h"
+
+/* The rest of the agent is not linked. */
+int64_t agent_clock_lead;
 
 /* The wall clock of the recordings, and a second clock as torch.profiler would bring. */
 static struct timebase make_clocks(void)

@@ -1,6 +1,7 @@
 #include "analysis/export/format.h"
 #include "analysis/fold.h"
 #include "analysis/load.h"
+#include "analysis/page/page.h"
 #include "analysis/print.h"
 #include "base/memory.h"
 #include "cli/summary.h"
@@ -56,6 +57,13 @@ static void ask_exports(const struct view *view)
     }
 }
 
+static void ask_page(const struct view *view)
+{
+    struct page page;
+    page_build(&page, view, 1 << 20);
+    page_free(&page);
+}
+
 /* Through the default filters and then the opposite ones, over part of the run. */
 static void ask_views(struct trace *trace)
 {
@@ -63,6 +71,7 @@ static void ask_views(struct trace *trace)
     view_open(&view, trace);
     ask_tables(&view);
     ask_exports(&view);
+    ask_page(&view);
     for (int filter = 0; filter < FILTER_COUNT; filter++)
         view.filters_on ^= (uint32_t)view.filters[filter].available << filter;
     if (!trace->folds && trace->duration > 3) {
