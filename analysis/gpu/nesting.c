@@ -1,22 +1,31 @@
 #include "analysis/gpu/nesting.h"
 
+#include "analysis/load.h"
 #include "base/memory.h"
+#include "report/schema.h"
 
 enum {
     /* Ranges that overlap without nesting make long chains of ended ones. */
     LONGEST_WALK = 1024,
+    NEARBY = 64,
 };
 
 static const struct event *row(const struct nesting *nesting, uint32_t index)
 {
-    return trace_event(nesting->trace, nesting->table, index);
+    return (const struct event *)(nesting->rows + index * nesting->row_size);
 }
 
 void nesting_build(struct nesting *nesting, const struct trace *trace, enum report_table table)
 {
     size_t count = trace_event_count(trace, table), threads = trace->threads.count;
-    *nesting = (struct nesting){trace, table, xcalloc(count + 1, sizeof(uint32_t)),
-                                xcalloc(threads + 1, sizeof(uint32_t)), xcalloc(count + 1, sizeof(uint32_t))};
+    *nesting = (struct nesting){trace,
+                                table,
+                                xcalloc(count + 1, sizeof(uint32_t)),
+                                xcalloc(threads + 1, sizeof(uint32_t)),
+                                xcalloc(count + 1, sizeof(uint32_t)),
+                                xcalloc(threads + 1, sizeof(uint32_t)),
+                                (const char *)trace_rows(trace, table)->items,
+                                report_schemas[table].row_size};
     for (size_t i = 0; i < count; i++)
         nesting->first[row(nesting, i)->thread + 1]++;
     for (size_t thread = 0; thread < threads; thread++)
@@ -38,11 +47,25 @@ void nesting_free(struct nesting *nesting)
     free(nesting->by_thread);
     free(nesting->first);
     free(nesting->outer);
+    free(nesting->recent);
 }
 
 static uint32_t first_after(const struct nesting *nesting, uint32_t thread, int64_t time)
 {
     uint32_t low = nesting->first[thread], high = nesting->first[thread + 1];
+    /* Questions mostly come in the order of time, so the answer is usually just past the last one. */
+    uint32_t recent = nesting->recent[thread];
+    if (recent > low && row(nesting, nesting->by_thread[recent - 1])->start <= time) {
+        uint32_t stride = 1;
+        for (low = recent;
+             high - low >= stride && row(nesting, nesting->by_thread[low + stride - 1])->start <= time;
+             stride *= 2)
+            low += stride;
+        high = high - low >= stride ? low + stride - 1 : high;
+    } else if (recent > low + NEARBY && row(nesting, nesting->by_thread[recent - NEARBY])->start <= time) {
+        low = recent - NEARBY;
+        high = recent;
+    }
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         if (row(nesting, nesting->by_thread[middle])->start <= time)
@@ -50,7 +73,7 @@ static uint32_t first_after(const struct nesting *nesting, uint32_t thread, int6
         else
             high = middle;
     }
-    return low;
+    return nesting->recent[thread] = low;
 }
 
 size_t nesting_open(const struct nesting *nesting, uint32_t thread, int64_t time, const struct event **open,

@@ -9,6 +9,9 @@ struct nesting {
     uint32_t *by_thread; /* row numbers, by thread and then by start */
     uint32_t *first;     /* where each thread's begin in by_thread */
     uint32_t *outer;     /* for each row, one more than the last-begun row that was open at its start */
+    uint32_t *recent;    /* for each thread, where in by_thread its last search ended */
+    const char *rows;
+    size_t row_size;
 };
 
 void nesting_build(struct nesting *nesting, const struct trace *trace, enum report_table table);

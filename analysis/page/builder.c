@@ -100,3 +100,9 @@ cJSON *json_push_number(cJSON *array, double value)
     cJSON_AddItemToArray(array, number);
     return number;
 }
+
+void json_add_span(cJSON *object, int64_t from, int64_t to)
+{
+    cJSON_AddNumberToObject(object, "from", from);
+    cJSON_AddNumberToObject(object, "to", to);
+}

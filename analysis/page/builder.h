@@ -79,3 +79,4 @@ struct item builder_item(struct builder *builder, const struct event *event, enu
 
 cJSON *json_push_object(cJSON *array);
 cJSON *json_push_number(cJSON *array, double value);
+void json_add_span(cJSON *object, int64_t from, int64_t to);

@@ -24,6 +24,7 @@ enum item_kind {
     ITEM_PROJECTED_OPERATOR,
     ITEM_VALUE,
     ITEM_GAP,
+    ITEM_SCOPE,
 };
 
 struct item {

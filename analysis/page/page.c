@@ -9,12 +9,6 @@ enum {
     SLACK_BYTES = 4096,
 };
 
-static void add_span(cJSON *object, int64_t from, int64_t to)
-{
-    cJSON_AddNumberToObject(object, "from", from);
-    cJSON_AddNumberToObject(object, "to", to);
-}
-
 static void describe(cJSON *run, const struct trace *trace)
 {
     cJSON *probes = cJSON_GetObjectItem(trace->manifest, "probes");
@@ -39,7 +33,7 @@ static void describe(cJSON *run, const struct trace *trace)
     cJSON_AddNumberToObject(run, "warmUpSteps", trace->warm_up_steps);
     cJSON *steps = cJSON_AddArrayToObject(run, "steps");
     array_each (step, &trace->steps)
-        add_span(json_push_object(steps), step->start, step->end);
+        json_add_span(json_push_object(steps), step->start, step->end);
 }
 
 static void add_filters(cJSON *run, const struct view *view)
@@ -63,7 +57,8 @@ static void add_opening(cJSON *run, const struct view *view)
     const struct trace *trace = view->trace;
     int64_t from = INT64_MAX, to = 0;
     if (view->from > -TIME_NEVER || view->to < TIME_NEVER) {
-        add_span(cJSON_AddObjectToObject(run, "opening"), view->from > 0 ? view->from : 0, view_end(view));
+        json_add_span(cJSON_AddObjectToObject(run, "opening"), view->from > 0 ? view->from : 0,
+                      view_end(view));
         return;
     }
     if (trace->steps.count) {
@@ -80,8 +75,8 @@ static void add_opening(cJSON *run, const struct view *view)
         }
     }
     int64_t margin = from < to ? (to - from) / 50 : 0;
-    add_span(cJSON_AddObjectToObject(run, "opening"), from < to ? from - margin : 0,
-             from < to ? to + margin : trace->duration);
+    json_add_span(cJSON_AddObjectToObject(run, "opening"), from < to ? from - margin : 0,
+                  from < to ? to + margin : trace->duration);
 }
 
 static void add_cut(cJSON *run, const struct page *page)
@@ -89,7 +84,7 @@ static void add_cut(cJSON *run, const struct page *page)
     cJSON *cut = cJSON_AddObjectToObject(run, "cut");
     cJSON_AddNumberToObject(cut, "resolution", page->resolution);
     if (page->detail_from < page->detail_to)
-        add_span(cJSON_AddObjectToObject(cut, "detail"), page->detail_from, page->detail_to);
+        json_add_span(cJSON_AddObjectToObject(cut, "detail"), page->detail_from, page->detail_to);
 }
 
 static void store_run(resource_list *resources, const cJSON *run)
@@ -114,7 +109,7 @@ void page_build(struct page *page, const struct view *view, size_t most_bytes)
     add_opening(run, view);
     struct background tables = page_start_tables(&builder);
     flames_open(&builder);
-    page_add_captures(&builder, groups);
+    page_add_captures(&builder, groups, run);
     page_add_gpus(&builder, groups);
     page_add_processes(&builder, groups);
     page_add_counters(&builder, groups);

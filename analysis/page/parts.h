@@ -5,7 +5,7 @@
 #include "analysis/page/background.h"
 #include "analysis/page/builder.h"
 
-void page_add_captures(struct builder *builder, cJSON *groups);
+void page_add_captures(struct builder *builder, cJSON *groups, cJSON *run);
 void page_add_gpus(struct builder *builder, cJSON *groups);
 void page_add_processes(struct builder *builder, cJSON *groups);
 void page_add_counters(struct builder *builder, cJSON *groups);

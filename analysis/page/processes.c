@@ -14,6 +14,7 @@ enum {
 
 struct traced {
     struct track phases, ranges, ops, calls, overhead;
+    item_list spans;   /* ranges and scopes, until they are placed in `ranges` */
     int64_t outer_end; /* of its latest outermost operator */
 };
 
@@ -30,8 +31,12 @@ static void add_ops(struct builder *builder, struct traced *threads)
     bool with_phases = trace->steps.count && phases_are_wanted(trace);
     array_each (op, &trace->ops) {
         struct traced *thread = &threads[op->event.thread];
-        struct item item = builder_item(builder, &op->event, ITEM_OPERATOR);
-        track_add(&thread->ops, item);
+        struct item item =
+            builder_item(builder, &op->event, op->kind == OP_SCOPE ? ITEM_SCOPE : ITEM_OPERATOR);
+        if (op->kind == OP_SCOPE)
+            *array_push(&thread->spans) = item;
+        else
+            track_add(&thread->ops, item);
         if (!with_phases || op->event.thread != trace->step_thread || item.start < thread->outer_end ||
             item.marks & (1 << FILTER_STARTUP | 1 << FILTER_SUSPECT_TIMESTAMPS))
             continue;
@@ -62,8 +67,10 @@ static struct traced *traced_threads(struct builder *builder)
     array_each (range, &trace->ranges) {
         struct item item = builder_item(builder, &range->event, ITEM_RANGE);
         item.detail = one_fact(builder, ITEM_RANGE, range->domain);
-        track_add(&threads[range->event.thread].ranges, item);
+        *array_push(&threads[range->event.thread].spans) = item;
     }
+    for (size_t id = 0; id < trace->threads.count; id++)
+        track_add_all(&threads[id].ranges, &threads[id].spans);
     array_each (call, &trace->api) {
         struct item item = builder_item(builder, &call->event, ITEM_CALL);
         item.detail = one_fact(builder, ITEM_CALL, call->result);
@@ -89,11 +96,11 @@ static void add_tracks(struct threads *threads, uint32_t id, cJSON *group, bool 
         struct track_look look;
     } tracks[] = {
         {&sampled->state,
-         {"On a CPU", .style = "thin",
-          .meaning = "Green: running. Orange: waiting for a CPU. Empty: blocked"}},
+         {"Thread state", .style = "thin",
+          .meaning = "Dark green: running. Pale red: waiting for a CPU. Empty: blocked"}},
         {&sampled->gil, {"Waiting for the GIL", .style = "thin"}},
         {&traced->phases, phases_look},
-        {&traced->ranges, {"Ranges", .shown = 4}},
+        {&traced->ranges, {"Ranges", .meaning = "NVTX ranges, and PyTorch's scopes", .shown = 4}},
         {&traced->ops, {"Operators", .shown = leads ? 3 : 1}},
         {&traced->calls, {"CUDA calls", .shown = 1}},
         {&sampled->line, {"Your Python line", .meaning = "The innermost line outside libraries, sampled"}},
@@ -144,7 +151,8 @@ static void note_missing(const struct builder *builder, cJSON *group)
     }
 }
 
-static void add_other_threads(struct threads *threads, uint32_t process, uint32_t main, cJSON *list)
+static void add_other_threads(struct threads *threads, uint32_t process, uint32_t main, bool leads,
+                              cJSON *list)
 {
     const struct builder *builder = threads->builder;
     size_t opened = 0;
@@ -154,8 +162,9 @@ static void add_other_threads(struct threads *threads, uint32_t process, uint32_
             if (*id == main || is_traced(&threads->traced[*id]) != traced)
                 continue;
             auto_free char *subtitle = text_format("thread %u", thread->tid);
-            cJSON *group = group_new("thread", trace_text(builder->trace, thread->name), subtitle,
-                                     traced && opened++ < MOST_OPEN_THREADS, builder->view.thread_marks[*id]);
+            cJSON *group =
+                group_new("thread", trace_text(builder->trace, thread->name), subtitle,
+                          leads && traced && opened++ < MOST_OPEN_THREADS, builder->view.thread_marks[*id]);
             add_tracks(threads, *id, group, false);
             group_keep(list, group);
         }
@@ -171,7 +180,8 @@ static char *process_title(const struct trace *trace, const struct process_row *
     return xstrdup(main ? trace_text(trace, trace->threads.items[main].name) : "Process");
 }
 
-static void add_process(struct threads *threads, uint32_t id, cJSON *groups, bool open, bool first)
+static void add_process(struct threads *threads, uint32_t id, cJSON *groups, bool open, bool first,
+                        bool leads)
 {
     const struct trace *trace = threads->builder->trace;
     const struct process_row *process = &trace->processes.items[id];
@@ -183,11 +193,11 @@ static void add_process(struct threads *threads, uint32_t id, cJSON *groups, boo
     cJSON *group = group_new("process", title, subtitle, open, 0);
     cJSON_AddStringToObject(group, "about", trace_text(trace, process->command));
     if (main)
-        add_tracks(threads, main, group, first || main == trace->step_thread);
+        add_tracks(threads, main, group, leads);
     note_decisions(trace, id, group);
     if (first)
         note_missing(threads->builder, group);
-    add_other_threads(threads, id, main ?: UINT32_MAX, cJSON_GetObjectItem(group, "groups"));
+    add_other_threads(threads, id, main ?: UINT32_MAX, leads, cJSON_GetObjectItem(group, "groups"));
     group_keep(groups, group);
 }
 
@@ -235,7 +245,7 @@ void page_add_processes(struct builder *builder, cJSON *groups)
     qsort(order, trace->processes.count - 1, sizeof *order, compare_ranked);
     for (size_t i = 0; i < trace->processes.count; i++) {
         bool open = i < MOST_OPEN_PROCESSES && (order[i].standing != OTHER || order->standing == OTHER);
-        add_process(&threads, order[i].id, groups, open, i == 0);
+        add_process(&threads, order[i].id, groups, open, i == 0, i == 0 || order[i].standing == STEPPING);
         array_free(&threads.of_process[order[i].id]);
     }
     free(threads.traced);

@@ -1,14 +1,23 @@
 """Drives the page in Debian's Chromium, as its reader would."""
 
+import base64
 import contextlib
 import os
+import re
 import shutil
 import site
 import time
+import zlib
 
 from support.product import conda_env
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+def resources_of(page):
+    """A page's inflated resources by number, read without a browser."""
+    found = re.findall(r'<script type="text/plain" id="r(\d+)">([^<]*)', page.read_text())
+    return {int(number): zlib.decompress(base64.b64decode(text)) for number, text in found}
 
 
 @contextlib.contextmanager

@@ -51,14 +51,15 @@ const PALETTES: Record<Kind, number[]> = {
   [Kind.ProjectedRange]: RANGES,
   [Kind.ProjectedOperator]: OPERATORS,
   [Kind.Value]: [],
+  [Kind.Scope]: RANGES,
   [Kind.Gap]: [0xc3cad6],
 };
 
 /** Named as in analysis/page/sampled.c. */
 const STATE_COLOURS: Record<string, number> = {
-  Running: 0x2fa889,
+  Running: 0x1f9678,
   "Held by the job": 0x2fa889,
-  "Waiting for a CPU": 0xf08a3c,
+  "Waiting for a CPU": 0xf5b5ab,
   "Waiting for the GIL": 0x9a7fdc,
 };
 
@@ -79,7 +80,8 @@ function hash(text: string): number {
 /** As 0xRRGGBB. Names that differ only in a number, as steps do, share a colour. */
 export function colourOf(kind: Kind, name: string): number {
   if (kind === Kind.Idle) return causeOf(name).colour;
-  if (kind === Kind.Operator && name.startsWith("enumerate(DataLoader)")) return LOADING;
+  if (name.startsWith("enumerate(DataLoader)")) return LOADING;
+  if (name.startsWith("Optimizer.")) return PHASES["optimizer"];
   if (kind === Kind.Kernel && /^(void )?nccl/.test(name)) return COMMUNICATION;
   const palette = PALETTES[kind];
   const fixed = kind === Kind.State ? STATE_COLOURS : palette === RANGES ? PHASES : {};

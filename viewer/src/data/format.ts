@@ -123,6 +123,10 @@ export interface Run {
   tables: TableKind[];
   steps: Span[];
   warmUpSteps: number;
+  /** When cprof was not recording. */
+  uncaptured: Span[];
+  /** Whether the tables scale their sums up for the time in which capture rested. */
+  estimated: boolean;
   groups: Group[];
   /** What the timeline opens on. */
   opening: Span;
@@ -152,6 +156,7 @@ export enum Kind {
   ProjectedOperator,
   Value,
   Gap,
+  Scope,
 }
 
 export const MERGED = 1;

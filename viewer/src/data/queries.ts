@@ -87,8 +87,9 @@ export interface Totals {
 function addChunk(totals: Totals, chunk: Chunk, span: Span, filters: FilterBits): void {
   for (let i = firstReaching(chunk, span.from); i < chunk.length && chunk.start[i] < span.to; i++) {
     if (isHidden(chunk, i, filters) || (chunk.end[i] <= span.from && chunk.start[i] < span.from)) continue;
-    let byName = totals.byKind.get(chunk.kind[i]);
-    if (!byName) totals.byKind.set(chunk.kind[i], (byName = new Map()));
+    const kind = chunk.kind[i] === Kind.Scope ? Kind.Operator : chunk.kind[i];
+    let byName = totals.byKind.get(kind);
+    if (!byName) totals.byKind.set(kind, (byName = new Map()));
     let total = byName.get(chunk.name[i]);
     if (!total) byName.set(chunk.name[i], (total = { count: 0, time: 0 }));
     total.count++;

@@ -1,7 +1,7 @@
 /** The GPUs' time, as busy and as each cause of idling. */
 import { cssColour } from "../colours";
 import { numberIn, type Table, textIn } from "../data/report";
-import { button, el } from "../dom";
+import { button, type Child, el } from "../dom";
 import type { Context } from "../shell/pane";
 import { rowLink } from "../tables/links";
 import { causeOf } from "../text/causes";
@@ -28,10 +28,12 @@ function causes(context: Context, idle: Table): Bar[] {
   return [...byCause.values()].sort((a, b) => b.time - a.time);
 }
 
-export function idleCard(context: Context, idle: Table, devices: Table): HTMLElement {
+export function idleCard(context: Context, idle: Table, devices: Table): Child {
   const { report, store } = context;
   const busy = devices.rows.reduce((sum, row) => sum + numberIn(row, "busy_ns"), 0);
-  if (!busy && !idle.rows.length) return card(context, TITLE, idle.name, nothing(idle.whyEmpty));
+  // Without a GPU, the list of what was collected says so; with one, its silence is news.
+  if (!busy && !idle.rows.length)
+    return devices.rows.length > 0 && card(context, TITLE, idle.name, nothing(idle.whyEmpty));
   const follow = (): void => store.set({ tab: "timeline" });
   const parts = [
     { label: "Busy", hint: "Busy", time: busy, colour: "var(--gpu)", follow },

@@ -17,6 +17,10 @@ function notices(run: Run): string[] {
   const found = run.complete
     ? []
     : ["This report was cut off before the job ended, so its last moments are missing."];
+  if (run.estimated)
+    found.push(
+      "Capture rested between windows, under --overhead, so the tables’ counts and totals are estimates. The timeline, selections and flame graphs hold only what was recorded.",
+    );
   if (run.cut) {
     const { resolution, detail } = run.cut;
     const held = detail
@@ -33,13 +37,18 @@ function notices(run: Run): string[] {
   return found;
 }
 
+/** Without the folders of its paths. */
+function briefCommand(run: Run): string {
+  return run.command.replace(/(^| )\/\S*\/(?=[^\s/])/g, "$1");
+}
+
 function heading(run: Run): HTMLElement {
   const started =
     run.startedAt && new Date(run.startedAt).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   return el(
     "div",
     { class: "heading" },
-    el("h1", { title: run.command }, run.command || "cprof report"),
+    el("h1", { title: run.command }, briefCommand(run) || "cprof report"),
     el("span", {}, [formatTime(run.duration), run.host, started].filter(Boolean).join(" · ")),
   );
 }
@@ -77,7 +86,7 @@ export function showShell(root: HTMLElement, context: Context, tabs: Tab[]): voi
     current.update(null);
   }
 
-  document.title = `${report.run.command} · cprof`;
+  document.title = `${briefCommand(report.run)} · cprof`;
   fill(
     root,
     el(

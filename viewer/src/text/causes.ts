@@ -16,6 +16,7 @@ const CAUSES = new Map<string, Cause>([
   ["cpu-throttling", { title: "CPU throttling", colour: 0xf58a7a }],
   ["another-process", { title: "Another process", colour: 0xe8c547 }],
   ["startup", { title: "Start-up", colour: 0xc3cad6 }],
+  ["not-captured", { title: "Not recorded", colour: 0xd5d9e0 }],
   ["shutdown", { title: "Shutdown", colour: 0xb1b9c7 }],
 ]);
 const SEPARATOR = " · ";

@@ -36,5 +36,5 @@ export function shortOperatorName(name: string): string {
 
 /** For a name of any kind: only what is plainly a C++ signature loses its arguments. */
 export function shortName(name: string): string {
-  return /^void |^[\w:]*::[\w:]*[<(]/.test(name) ? shortKernelName(name) : shortOperatorName(name);
+  return /^void |^[\w:]+<|^[\w:]*::[\w:]*\(/.test(name) ? shortKernelName(name) : shortOperatorName(name);
 }

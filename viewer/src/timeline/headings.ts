@@ -4,23 +4,46 @@ import { button, type Child, el, fill } from "../dom";
 import { capitalised, formatValue } from "../text/units";
 import type { Layout, Row } from "./rows";
 
+/** Imports make stacks hundreds deep, so a track opens a part at a time. */
+const LANES_AT_A_TIME = 12;
+
 export interface HeadingActions {
-  toggle(part: Group | Track): void;
+  rearrange(): void;
   describe(track: Track): void;
 }
 
 function groupHeading(group: Group, layout: Layout, actions: HeadingActions): Child {
-  return button([el("b", {}, group.title), el("small", {}, group.subtitle)], () => actions.toggle(group), {
+  const toggle = (): void => {
+    layout.toggle(group);
+    actions.rearrange();
+  };
+  return button([el("b", {}, group.title), el("small", {}, group.subtitle)], toggle, {
     class: "title fold",
     title: group.about ?? `${group.title} ${group.subtitle}`,
     "aria-expanded": String(layout.isOpen(group)),
   });
 }
 
+function depthButtons(track: Track, layout: Layout, actions: HeadingActions): Child {
+  const shown = layout.lanesShown(track);
+  const change = (label: string, count: number, title: string): Child =>
+    button(
+      label,
+      () => {
+        layout.showLanes(track, count);
+        actions.rearrange();
+      },
+      { class: "more", title, "aria-label": `${track.title}: ${title}` },
+    );
+  return [
+    shown < track.lanes.length &&
+      change(`+${track.lanes.length - shown}`, shown + LANES_AT_A_TIME, "show more levels"),
+    shown > track.shown && change("−", track.shown, "show fewer levels"),
+  ];
+}
+
 function trackHeading(track: Track, layout: Layout, actions: HeadingActions): Child {
   const note = (track.marks ?? 0) & layout.filters ? "the filters that are on hide every sample" : track.note;
-  const more = track.lanes.length - track.shown;
-  const expanded = layout.isExpanded(track);
   const title =
     track.style === "counter"
       ? button(
@@ -32,12 +55,7 @@ function trackHeading(track: Track, layout: Layout, actions: HeadingActions): Ch
           "div",
           { class: "title", title: track.meaning ?? track.title },
           el("span", {}, track.title),
-          more > 0 &&
-            button(expanded ? "less" : `+${more}`, () => actions.toggle(track), {
-              class: "more",
-              title: expanded ? "Show fewer levels" : `Show ${more} more levels`,
-              "aria-expanded": String(expanded),
-            }),
+          depthButtons(track, layout, actions),
         );
   return [title, note && el("p", { class: "note", title: note }, capitalised(note))];
 }

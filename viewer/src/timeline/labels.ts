@@ -4,7 +4,7 @@ import { Kind } from "../data/format";
 import { idleLabel } from "../text/causes";
 import { shortKernelName, shortName } from "../text/names";
 
-const KINDS = Kind.Gap + 1;
+const KINDS = Kind.Scope + 1;
 
 export const KIND_TITLES: Record<Kind, string> = {
   [Kind.Kernel]: "Kernel",
@@ -22,6 +22,7 @@ export const KIND_TITLES: Record<Kind, string> = {
   [Kind.ProjectedRange]: "GPU work of a range",
   [Kind.ProjectedOperator]: "GPU work of an operator",
   [Kind.Value]: "Counter",
+  [Kind.Scope]: "PyTorch scope",
   [Kind.Gap]: "Not recorded",
 };
 

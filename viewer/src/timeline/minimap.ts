@@ -24,7 +24,9 @@ export class Minimap {
   }
 
   get caption(): string {
-    return this.place?.track.style === "load" ? `Whole run: ${this.place.groups[0].title} busy` : "Whole run";
+    return this.place?.track.style === "load"
+      ? `Whole run: ${this.place.groups[0].title} busy`
+      : `Whole run${this.place ? `: ${this.place.groups[0].title} active` : ""}`;
   }
 
   /** Dragging the window moves it, dragging elsewhere chooses a new one, and a click centres it. */
@@ -57,6 +59,7 @@ export class Minimap {
         filters,
       );
       context.fillStyle = theme.gpu;
+      context.globalAlpha = this.place.track.style === "load" ? 1 : 0.45;
       fillArea(context, width, 4, HEIGHT - 4, (x) => this.density.cover[x]);
     }
     const windowWidth = Math.max(3, scale.x(view.to) - scale.x(view.from));

@@ -1,7 +1,7 @@
 /** Draws the lanes that are on the screen. */
 import { BLOCK_TEXT, type Theme } from "../colours";
 import { type Chunk, firstReaching, isHidden } from "../data/chunk";
-import { type FilterBits, Kind, MERGED } from "../data/format";
+import { type FilterBits, Kind, MERGED, type Span } from "../data/format";
 import { drawableChunks } from "../data/lanes";
 import { prepareCanvas } from "../dom";
 import { formatTime } from "../text/units";
@@ -14,7 +14,15 @@ import { Scale } from "./scale";
 const NARROWEST_LABELLED = 26;
 const LABEL_INSET = 4;
 const ROOM_FOR_DURATION = 58;
-const TIMED = new Set([Kind.Idle, Kind.Range, Kind.ProjectedRange, Kind.Kernel, Kind.Copy, Kind.Graph]);
+const TIMED = new Set([
+  Kind.Idle,
+  Kind.Range,
+  Kind.Scope,
+  Kind.ProjectedRange,
+  Kind.Kernel,
+  Kind.Copy,
+  Kind.Graph,
+]);
 
 export interface Scene {
   scale: Scale;
@@ -23,6 +31,7 @@ export interface Scene {
   filters: FilterBits;
   matches: Uint8Array | null;
   theme: Theme;
+  uncaptured: Span[];
 }
 
 export class Painter {
@@ -43,6 +52,9 @@ export class Painter {
     context.fillStyle = theme.line;
     context.globalAlpha = 0.5;
     for (const time of ticks(scale).times) context.fillRect(Math.round(scale.x(time)), 0, 1, height);
+    for (const { from, to } of scene.uncaptured)
+      if (to > scale.span.from && from < scale.span.to)
+        context.fillRect(scale.nearX(from), 0, scale.nearX(to) - scale.nearX(from), height);
     context.globalAlpha = 1;
     context.translate(0, -scrollTop);
 

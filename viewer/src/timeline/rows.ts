@@ -27,7 +27,8 @@ export class Layout {
   bands: Band[] = [];
   height = 0;
   filters: FilterBits = 0;
-  private readonly toggled = new Set<Group | Track>();
+  private readonly toggled = new Set<Group>();
+  private readonly shown = new Map<Track, number>();
 
   constructor(private readonly groups: Group[]) {}
 
@@ -35,18 +36,22 @@ export class Layout {
     return group.open !== this.toggled.has(group);
   }
 
-  isExpanded(track: Track): boolean {
-    return this.toggled.has(track);
+  toggle(group: Group): void {
+    if (!this.toggled.delete(group)) this.toggled.add(group);
   }
 
-  toggle(part: Group | Track): void {
-    if (!this.toggled.delete(part)) this.toggled.add(part);
+  lanesShown(track: Track): number {
+    return Math.min(track.lanes.length, this.shown.get(track) ?? track.shown);
+  }
+
+  showLanes(track: Track, count: number): void {
+    this.shown.set(track, count);
   }
 
   /** Opens whatever holds a lane. */
   uncover({ groups, track, lane }: Place): void {
     for (const group of groups) if (!this.isOpen(group)) this.toggle(group);
-    if (track.lanes.indexOf(lane) >= track.shown) this.toggled.add(track);
+    this.showLanes(track, Math.max(this.lanesShown(track), track.lanes.indexOf(lane) + 1));
   }
 
   bandOf(lane: Lane): Band | undefined {
@@ -97,7 +102,7 @@ export class Layout {
   }
 
   private addTrack(groups: Group[], track: Track): void {
-    const lanes = this.isExpanded(track) ? track.lanes : track.lanes.slice(0, track.shown);
+    const lanes = track.lanes.slice(0, this.lanesShown(track));
     const pitch = LANE_HEIGHTS[track.style];
     const inset = track.style === "thin" ? 6 : TRACK_PADDING;
     lanes.forEach((lane, index) =>

@@ -122,10 +122,7 @@ export class Timeline implements Pane {
   private arrange(): void {
     this.layout.arrange(this.context.store.state.filters);
     showHeadings(this.rows, this.layout, {
-      toggle: (part) => {
-        this.layout.toggle(part);
-        this.arrange();
-      },
+      rearrange: () => this.arrange(),
       describe: (track) => this.describeCounter(track),
     });
     this.redraw();
@@ -149,6 +146,7 @@ export class Timeline implements Pane {
       height: size.height,
       scrollTop: scroller.scrollTop,
       matches: toolbar.matches,
+      uncaptured: this.context.report.run.uncaptured,
     };
     this.frame = 0;
     if (size.width === 1) return;

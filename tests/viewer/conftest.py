@@ -1,0 +1,34 @@
+import pytest
+from support.browser import Viewer, chromium
+from support.product import Cprof
+from support.training import training_run
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def show(browser):
+    """Opens a report's page, or an address. Every page must end with no error and no request made."""
+    opened = []
+
+    def open_page(report, fragment="", flags=(), **options):
+        address = report
+        if not isinstance(report, str):
+            report.cprof.run("view", *flags, report.path)
+            address = report.path.with_suffix(".html").as_uri()
+        opened.append(Viewer(browser, f"{address}#{fragment}", **options))
+        return opened[-1]
+
+    yield open_page
+    for viewer in opened:
+        viewer.close()
+    assert [problem for viewer in opened for problem in viewer.problems] == []
+
+
+@pytest.fixture(scope="package")
+def training(installed, tmp_path_factory):
+    return training_run().write(Cprof(installed.parents[1] / "bin/cprof", tmp_path_factory.mktemp("viewer")))
