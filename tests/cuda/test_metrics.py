@@ -1,17 +1,14 @@
 """Every rung of gpu-metrics, each refusal, and the context-switch filter."""
 
-import struct
 import subprocess
 
 import pytest
 from support.browser import Viewer, chromium
 from support.gpu import (
     KERNEL,
-    RECORDINGS,
     SWITCH,
     WITH_GPU,
-    Recording,
-    replay,
+    replay_sliced,
     run_job,
     why_empty,
 )
@@ -173,30 +170,6 @@ def test_one_sampler_to_a_gpu(cprof):
 def test_wrong_options_start_nothing(cprof, flags, words):
     report = run_job(cprof, "print('ran')", *flags, status=125)
     assert words in report.summary and not report.stdout and not report.path.exists()
-
-
-def replay_sliced(cprof, keep):
-    """Replays from the fifth kernel to the last, the span that the recording's answers are for."""
-    recording = Recording("sliced-13.2.rec")
-    times = sorted(struct.unpack_from("<2Q", kernel, 16) for kernel in recording.of_kind(KERNEL))
-    start, end = times[4][0], times[-1][1]
-    offsets = {KERNEL: 16, SWITCH: 8, 4: 8, 5: 8}
-    recording.records = [
-        record
-        for record in recording.records
-        if record[0] in keep and struct.unpack_from("<Q", record, offsets[record[0]])[0] > start - 100 * MS
-    ]
-    heading, *lines = (RECORDINGS / "sliced-pm.csv").read_text().splitlines()
-    inside = [line for line in lines if start <= int(line.split(",")[0]) and int(line.split(",")[1]) <= end]
-    metrics = cprof.folder / "span.csv"
-    metrics.write_text("\n".join([heading, inside[0], *inside, ""]))  # the first sample is dropped as junk
-    return replay(
-        cprof,
-        recording.save(cprof.folder / "span.rec"),
-        metrics,
-        flags=[COUNTERS],
-        env={"DOUBLE_LINGER_MS": 20},
-    )
 
 
 def reading(report, name, *flags):

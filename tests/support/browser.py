@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -12,6 +13,17 @@ import zlib
 from support.product import conda_env
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+def as_shown(rows):
+    """Rows of `cprof stats --format json`, as Viewer.rows gives them."""
+
+    def text(cell):
+        return (
+            "" if cell is None else cell if isinstance(cell, str) else json.dumps(cell, separators=(",", ":"))
+        )
+
+    return [{field: text(cell) for field, cell in row.items()} for row in rows]
 
 
 def resources_of(page):

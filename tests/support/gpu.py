@@ -5,6 +5,7 @@ import sys
 import textwrap
 
 from support.product import BUILD, ROOT
+from support.synthetic import MS
 
 WITH_GPU = BUILD / "doubles/with-gpu"
 REPLAY = BUILD / "doubles/replay"
@@ -71,3 +72,27 @@ class Recording:
         )
         path.write_bytes(self.head + frames + body)
         return path
+
+
+def replay_sliced(cprof, keep):
+    """Replays from the fifth kernel to the last, the span that the recording's answers are for."""
+    recording = Recording("sliced-13.2.rec")
+    times = sorted(struct.unpack_from("<2Q", kernel, 16) for kernel in recording.of_kind(KERNEL))
+    start, end = times[4][0], times[-1][1]
+    offsets = {KERNEL: 16, SWITCH: 8, 4: 8, 5: 8}
+    recording.records = [
+        record
+        for record in recording.records
+        if record[0] in keep and struct.unpack_from("<Q", record, offsets[record[0]])[0] > start - 100 * MS
+    ]
+    heading, *lines = (RECORDINGS / "sliced-pm.csv").read_text().splitlines()
+    inside = [line for line in lines if start <= int(line.split(",")[0]) and int(line.split(",")[1]) <= end]
+    metrics = cprof.folder / "span.csv"
+    metrics.write_text("\n".join([heading, inside[0], *inside, ""]))  # the first sample is dropped as junk
+    return replay(
+        cprof,
+        recording.save(cprof.folder / "span.rec"),
+        metrics,
+        flags=["--gpu-metrics-device=all"],
+        env={"DOUBLE_LINGER_MS": 20},
+    )

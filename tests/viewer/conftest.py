@@ -4,7 +4,7 @@ from support.product import Cprof
 from support.training import training_run
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     with chromium() as running:
         yield running
@@ -29,6 +29,6 @@ def show(browser):
     assert [problem for viewer in opened for problem in viewer.problems] == []
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def training(installed, tmp_path_factory):
     return training_run().write(Cprof(installed.parents[1] / "bin/cprof", tmp_path_factory.mktemp("viewer")))

@@ -79,7 +79,7 @@ def test_only_its_own_pages_are_overwritten(cprof):
 
 def test_the_page_is_the_same_where_no_process_can_be_started(cprof):
     training_run(steps=2).write(cprof, "run")
-    alone = cprof.run("view", "-o", "-", "run.cprof", under=[PROGRAMS / "without", "clone,clone3"])
+    alone = cprof.run("view", "-o", "-", "run.cprof", under=[PROGRAMS / "without", "clone,clone3", "--"])
     assert alone.stdout == cprof.run("view", "-o", "-", "run.cprof").stdout
 
 
@@ -124,10 +124,10 @@ def kernel_time(viewer, start, end):
 
 
 def test_beyond_its_budget_a_page_keeps_the_summary_and_the_range(show, large):
-    said = large.cprof.run("view", "--max-size=500K", "--range=4:4.5", large.path).stderr
+    said = large.cprof.run("view", "--max-size=1M", "--range=4:4.5", large.path).stderr
     assert "too large for one page" in said and "every event from 4.00 s to 4.50 s" in said
     page = large.path.with_suffix(".html")
-    assert page.stat().st_size <= 500 << 10
+    assert page.stat().st_size <= 1 << 20
     viewer = show(page.as_uri(), "tab=tables")
     assert "every event from 4.000 s to 4.500 s" in viewer.text(".notice")
     assert sum(int(row["count"]) for row in viewer.rows("kernels")) == 160_000

@@ -4,21 +4,10 @@ import collections
 import itertools
 import json
 
-from support.browser import resources_of
+from support.browser import as_shown, resources_of
 from support.synthetic import MS
 
 FILTERS = ["idle-threads", "profiler-overhead", "interpreter-frames", "startup", "suspect-timestamps"]
-
-
-def as_shown(rows):
-    def text(cell):
-        if isinstance(cell, float) and cell.is_integer():
-            cell = int(cell)
-        return (
-            "" if cell is None else cell if isinstance(cell, str) else json.dumps(cell, separators=(",", ":"))
-        )
-
-    return [{field: text(cell) for field, cell in row.items()} for row in rows]
 
 
 def test_every_table_under_every_combination_of_filters(training):

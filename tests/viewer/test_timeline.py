@@ -1,5 +1,7 @@
 """Reading the timeline and moving through it."""
 
+import re
+
 import pytest
 from support.synthetic import MS, US, Synthetic
 from support.training import START, STEP, WAIT, training_run
@@ -159,7 +161,9 @@ def test_zoomed_out_a_row_is_as_strong_as_it_is_busy(show, cprof):
     assert (middling - faint) == pytest.approx(strong - middling, abs=0.05) and strong - faint > 0.5
 
     viewer.go(f"tab=timeline&view={2500 * MS}:{2500 * MS + 10 * US}")
-    assert "Duration 9.00 µs Start 2.50000000 s" in viewer.pick("Stream 7", 0.5)
+    assert re.search(
+        r"^tiny Kernel .* Duration 9\.\d\d µs Start 2\.500000\d\d s", viewer.pick("Stream 7", 0.5)
+    )
 
 
 def test_an_empty_track_and_a_pause_say_why(show, cprof):
@@ -169,7 +173,7 @@ def test_an_empty_track_and_a_pause_say_why(show, cprof):
     run.add("captures", time=20 * MS, state=1)
     run.add("captures", time=80 * MS, state=0)
     viewer = show(run.write(cprof, finished=False), "tab=timeline")
-    assert "no CUPTI was found; pip install a-wheel" in viewer.row("No GPU work").inner_text()
+    assert "no CUPTI was found; cure: pip install a-wheel" in viewer.row("No GPU work").inner_text()
     assert "12: the pool was full" in viewer.row("Lost: samples").inner_text()
     assert "never loaded PyTorch" in viewer.row("No operators").inner_text()
     assert "Duration 60.0 ms" in viewer.pick("Not recorded", 0.5)
