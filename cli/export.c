@@ -1,4 +1,5 @@
 /* cprof export: a run in another tool's format. */
+#include "analysis/captured.h"
 #include "analysis/export/format.h"
 #include "analysis/words.h"
 #include "base/guess.h"
@@ -33,7 +34,7 @@ struct job {
     enum stack_weight weight;
     struct run run;
     char *path;
-    bool by_rank, made_folder;
+    bool by_rank, made_folder, has_gaps;
     ARRAY(struct export_file) files; /* none has its name until all are whole */
     bool is_writing;                 /* the last of them */
     struct ids ids;                  /* of the last of them */
@@ -161,26 +162,22 @@ static int write_view(struct job *job, const struct view *view, const struct run
 
 static int write_part(struct job *job, const struct run_part *part)
 {
-    struct trace *trace = run_load_part(part, &job->error);
-    if (!trace)
-        return command_fail(EXIT_FAILURE, "%s", job->error.text);
-    struct view view;
-    view_open(&view, trace);
     struct selection selection = job->settings->selection;
     selection.is_quiet = part != job->run.parts.items;
-    int status = selection_apply(&selection, &view);
-    if (!status) {
-        progress_begin("exporting", 0);
-        int result = write_view(job, &view, part);
-        progress_end();
-        status = result < 0 ? command_fail(EXIT_FAILURE, "%s", job->error.text) : 0;
-    }
+    struct view view;
+    int status = selection_open_whole(&selection, part->path, part->shift, &view);
+    if (status)
+        return status;
+    progress_begin("exporting", 0);
+    int result = write_view(job, &view, part);
+    progress_end();
     for (int id = 0; id < FILTER_COUNT; id++)
         if (view_filters(&view, id) && view.filters[id].hidden)
             job->hiding[id] = view.filters[id].id;
-    job->losses += trace->losses.count;
+    job->losses += view.trace->losses.count;
+    job->has_gaps |= !trace_is_wholly_captured(view.trace);
     selection_close(&view);
-    return status;
+    return result < 0 ? command_fail(EXIT_FAILURE, "%s", job->error.text) : 0;
 }
 
 static void tell(const struct job *job)
@@ -206,6 +203,10 @@ static void tell(const struct job *job)
     array_free(&filters);
     if (job->unranked)
         command_fail(0, "left out the processes that are no rank, such as the launcher; -o FILE keeps them");
+    if (job->has_gaps)
+        command_fail(
+            0,
+            "capture was not on throughout, so a gap need not be idle time; 'cprof stats' says when it was");
     if (job->losses)
         command_fail(0, "the recording is not complete; 'cprof stats --report losses' says what is missing");
     run_tell_clocks(&job->run);

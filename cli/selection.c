@@ -66,7 +66,9 @@ static size_t event_budget(void)
     return megabytes > 0 ? (size_t)(fmin(megabytes, 1e9) * (1 << 20)) : DEFAULT_EVENT_BUDGET;
 }
 
-int selection_open(const struct selection *selection, const char *path, struct view *view)
+/* A budget of 0 is none. */
+static int open_within(const struct selection *selection, const char *path, int64_t shift, size_t budget,
+                       struct view *view)
 {
     int64_t from, to;
     int status = parse_range(selection, &from, &to);
@@ -74,8 +76,9 @@ int selection_open(const struct selection *selection, const char *path, struct v
         return status;
     struct error error;
     struct trace *trace = trace_new();
-    trace_set_budget(trace, event_budget(), from, to);
-    if (trace_append(trace, path, 0, &error) < 0) {
+    if (budget)
+        trace_set_budget(trace, budget, from, to);
+    if (trace_append(trace, path, shift, &error) < 0) {
         trace_free(trace);
         return command_fail(EXIT_FAILURE, "%s", error.text);
     }
@@ -85,6 +88,23 @@ int selection_open(const struct selection *selection, const char *path, struct v
     if (status)
         selection_close(view);
     return status;
+}
+
+int selection_open(const struct selection *selection, const char *path, struct view *view)
+{
+    return open_within(selection, path, 0, event_budget(), view);
+}
+
+int selection_open_whole(const struct selection *selection, const char *path, int64_t shift,
+                         struct view *view)
+{
+    int status = open_within(selection, path, shift, selection->range ? event_budget() : 0, view);
+    if (status || view->trace->held_until == TIME_NEVER)
+        return status;
+    selection_close(view);
+    struct selection again = *selection;
+    again.is_quiet = true;
+    return open_within(&again, path, shift, 0, view);
 }
 
 void selection_close(struct view *view)

@@ -27,5 +27,8 @@ int selection_check_format(const char *format);
 int selection_apply(const struct selection *selection, struct view *view);
 /* Loads a report within the memory budget (analysis/fold.h) and opens the selected view of it. */
 int selection_open(const struct selection *selection, const char *path, struct view *view);
-/* Closes a view that selection_open opened, and frees its trace. */
+/* The same, but every event in the range is held, whatever that takes. `shift` is added to all times. */
+int selection_open_whole(const struct selection *selection, const char *path, int64_t shift,
+                         struct view *view);
+/* Closes a view that one of these opened, and frees its trace. */
 void selection_close(struct view *view);

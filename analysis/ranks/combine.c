@@ -57,6 +57,8 @@ static void sum_cell(const struct column *column, struct cell *to, const struct 
 {
     bool is_amount =
         column->type == COLUMN_TIME || column->type == COLUMN_COUNT || column->type == COLUMN_BYTES;
+    if (column->type == COLUMN_FLAG && !from->is_null)
+        *to = (struct cell){.integer = to->integer || from->integer};
     if (!is_amount || from->is_null || is_moment(column) || text_equal(column->field, "registers") ||
         text_equal(column->field, "shared_bytes"))
         return;

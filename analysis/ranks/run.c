@@ -115,17 +115,6 @@ void run_set_shifts(struct run *run)
     }
 }
 
-struct trace *run_load_part(const struct run_part *part, struct error *error)
-{
-    struct trace *trace = trace_new();
-    if (trace_append(trace, part->path, part->shift, error) < 0) {
-        trace_free(trace);
-        return NULL;
-    }
-    trace_finish(trace);
-    return trace;
-}
-
 size_t run_part_of(const struct run *run, uint32_t process)
 {
     size_t part = run->parts.count - 1;

@@ -36,8 +36,6 @@ bool run_has_many_machines(const struct run *run);
 /* Works out each shift, and the run's start, from the wall clocks and their corrections. */
 void run_set_shifts(struct run *run);
 
-/* One report, with its times counted from the start of the run. */
-struct trace *run_load_part(const struct run_part *part, struct error *error);
 /* All reports as one trace, which the run must outlast. On several machines, its host leads each command.
  */
 struct trace *run_load_whole(struct run *run, struct error *error);

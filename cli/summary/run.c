@@ -71,33 +71,43 @@ static const char *text_at(const struct table *table, size_t row, const char *fi
     return table_cell(table, row, field)->text;
 }
 
-/* Each finding once, as the report with the most of it has it. A straggler explains much else, so it is
- * first. */
-static void print_findings(const struct summary *summary, const struct gathered *gathered)
+/* How many reports have a row's finding; 0 unless that row is the first, and so the costliest, of them. */
+static size_t reports_with(const struct table *findings, size_t row)
 {
-    const struct table *table = gathered_table(gathered, "findings");
-    size_t height = table_height(table), number = 0;
-    for (size_t turn = 0; turn < 2 * height; turn++) {
-        size_t row = turn % height, reports = 0;
-        const char *id = text_at(table, row, "id");
-        bool is_due = text_equal(id, "straggler") == (turn < height);
-        for (size_t other = 0; is_due && other < height; other++) {
-            reports += text_equal(text_at(table, other, "id"), id);
-            is_due = other >= row || !reports;
-        }
-        if (!is_due)
+    size_t reports = 0;
+    for (size_t other = 0, height = table_height(findings); other < height; other++) {
+        if (!text_equal(text_at(findings, other, "id"), text_at(findings, row, "id")))
             continue;
-        if (!number++)
-            fputs("\nWhat to try\n", summary->out);
-        auto_free char *lead = text_format("  %zu. ", number);
-        auto_free char *reach = turn < height  ? xstrdup("")
-                                : reports == 1 ? text_format(" in %s", text_at(table, row, "report"))
-                                               : text_format(" in %zu reports, most in %s", reports,
-                                                             text_at(table, row, "report"));
-        auto_free char *text = text_format("%s%s, up to %s: %s. Cure: %s.", id, reach,
-                                           say_share(table_cell(table, row, "share")->real).text,
-                                           text_at(table, row, "evidence"), text_at(table, row, "advice"));
-        print_wrapped(summary->out, lead, text, strlen(lead), summary->width);
+        if (other < row)
+            return 0;
+        reports++;
+    }
+    return reports;
+}
+
+/* Each finding once. A straggler explains much else, so it comes first. */
+static void print_findings(const struct summary *summary, const struct table *findings)
+{
+    size_t number = 0;
+    for (int stragglers = 1; stragglers >= 0; stragglers--) {
+        for (size_t row = 0; row < table_height(findings); row++) {
+            const char *id = text_at(findings, row, "id"), *report = text_at(findings, row, "report");
+            size_t reports = text_equal(id, "straggler") == stragglers ? reports_with(findings, row) : 0;
+            if (!reports)
+                continue;
+            if (!number++)
+                fputs("\nWhat to try\n", summary->out);
+            auto_free char *lead = text_format("  %zu. ", number);
+            auto_free char *reach = stragglers ? xstrdup("")
+                                    : reports == 1
+                                        ? text_format(" in %s", report)
+                                        : text_format(" in %zu reports, most in %s", reports, report);
+            auto_free char *text =
+                text_format("%s%s, up to %s: %s. Cure: %s.", id, reach,
+                            say_share(table_cell(findings, row, "share")->real).text,
+                            text_at(findings, row, "evidence"), text_at(findings, row, "advice"));
+            print_wrapped(summary->out, lead, text, strlen(lead), summary->width);
+        }
     }
 }
 
@@ -155,7 +165,7 @@ int summary_print_run(FILE *out, struct run *run, const struct selection *select
         print_steps(&summary, &gathered);
         summary_print_ranks(&summary, &gathered.digests, run);
         summary_print_rank_table(&summary, &gathered.digests, run);
-        print_findings(&summary, &gathered);
+        print_findings(&summary, gathered_table(&gathered, "findings"));
         fputs("\nSummed over the reports\n", out);
         summary_print_tops(&summary);
         print_gaps(&summary, &gathered);

@@ -3,9 +3,10 @@ import random
 import re
 from collections import Counter, defaultdict
 
+import pytest
 from support import perfetto
 from support.exporting import AWKWARD_AS_TEXT, GEMM, TORCHRUN, export, kineto, rank_run, save_ranks, small_run
-from support.synthetic import MS, S, Synthetic
+from support.synthetic import MS, US, S, Synthetic
 
 
 def of_phase(trace, phase):
@@ -97,3 +98,15 @@ def test_a_folder_gets_a_file_for_each_rank_of_one_report(cprof):
     names = [set(slices(json.loads(path.read_text()))) for path in sorted(cprof.folder.glob("hta/*"))]
     assert names == [{"of rank 0"}, {"of rank 1", "of its worker"}]
     assert "such as the launcher" in done.stderr
+
+
+@pytest.mark.parametrize("megabytes", [0.5, 0.05], ids=["the range fits", "it does not"])
+def test_a_range_of_a_report_too_large_to_hold(cprof, megabytes):
+    run = Synthetic(10 * S)
+    first = len(run.lines)
+    run.launch("gemm", 0, 10 * US, 10 * US)
+    run.repeat(first, 100_000, 100 * US)
+    arguments = ["--format=kineto", "--range=5s:5.2s", "-o", "-", run.write(cprof).path]
+    text = cprof.run("export", *arguments, env={"CPROF_EVENT_MEMORY_MB": megabytes}).stdout
+    assert len(of_phase(json.loads(text), "X")) == 4000
+    assert text == cprof.run("export", *arguments).stdout

@@ -122,6 +122,13 @@ def test_equal_ranks_have_no_straggler(cprof, late):
     assert stragglers(run) == [] and "none keeps the others waiting" in summary(cprof, run.path)
 
 
+def test_a_finding_of_many_reports_is_told_once(cprof):
+    run = run_of(cprof, [rank_run(rank, 3, late=[5]) for rank in range(3)])
+    assert [row["id"] for row in run.table("findings")] == ["exposed-communication"] * 3
+    text = summary(cprof, run.path)
+    assert text.count("exposed-communication") == 1 and "in 3 reports, most in logs/run0.cprof" in text
+
+
 def gloo_job(launcher, startup_skew=0, late=0):
     """Two ranks in one report, below a launcher that is itself a task of Slurm."""
     run = Synthetic(2 * S, "torchrun train.py", root={"launcher": SLURM, "rank": 5, "world_size": 8})
