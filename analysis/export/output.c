@@ -54,13 +54,20 @@ static int create_temporary(struct output *output)
     const char *name = text_basename(output->target);
     output->temporary = text_format("%.*s.%.100s.XXXXXX", (int)(name - output->target), output->target, name);
     guard_against_death();
+    /* No signal may come between the file's creation and its entry in the list. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
     int fd = mkostemp(output->temporary, O_CLOEXEC);
+    if (fd >= 0) {
+        output->next_pending = pending;
+        pending = output;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (fd < 0) {
         free(steal(output->temporary));
         return -1;
     }
-    output->next_pending = pending;
-    pending = output;
     struct stat old;
     mode_t mask = umask(0);
     umask(mask);
