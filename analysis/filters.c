@@ -9,12 +9,13 @@
 #include "base/text.h"
 
 static const struct filter definitions[FILTER_COUNT] = {
-    [FILTER_CONTEXT_SWITCH] = {"context-switch", "GPU samples taken while the job did not own the GPU"},
+    [FILTER_CONTEXT_SWITCH] = {"context-switch", "GPU samples taken while the job did not own the GPU",
+                               .on_by_default = false},
     [FILTER_IDLE_THREADS] = {"idle-threads", "threads that did next to nothing", .on_by_default = true},
     [FILTER_PROFILER_OVERHEAD] = {"profiler-overhead", "cprof's and CUPTI's own work", .on_by_default = true},
     [FILTER_INTERPRETER_FRAMES] = {"interpreter-frames", "CPython's C frames between Python frames",
                                    .on_by_default = true},
-    [FILTER_STARTUP] = {"startup", "everything before the first step"},
+    [FILTER_STARTUP] = {"startup", "everything before the first step", .on_by_default = false},
     [FILTER_SUSPECT_TIMESTAMPS] = {"suspect-timestamps", "events whose times cannot be right",
                                    .on_by_default = true},
 };

@@ -174,6 +174,8 @@ static void explain_gap(struct walk *walk, struct span span, const struct gpu_wo
 {
     const struct trace *trace = walk->trace;
     const struct gpu_work *work = after ?: before;
+    if (!work)
+        return;
     const struct api_row *launch = gpu_launch_of(trace, work);
     struct gap gap = {.thread = launch ? launch->event.thread : work->event.thread, .span = span};
     if (trace->threads.items[gap.thread].tid != trace_process_of(trace, gap.thread)->pid)
@@ -249,7 +251,7 @@ void idle_walk(const struct view *view, const gpu_uses *gpus,
             since = later(since, stretch->end);
             before = stretch->last;
         }
-        if (before && since < window.end)
+        if (since < window.end)
             explain_gap(&walk, (struct span){since, window.end}, before, NULL);
         array_free(&walk.taken);
     }

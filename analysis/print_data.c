@@ -79,13 +79,15 @@ void table_print_csv(FILE *out, const struct table *table)
     size_t width = table_width(table);
     for (size_t i = 0; i < width; i++)
         fprintf(out, "%s%c", table->columns[i].field, i + 1 < width ? ',' : '\n');
-    for (size_t i = 0; i < table->cells.count; i++) {
-        enum column_type type = table->columns[i % width].type;
-        const struct cell *cell = &table->cells.items[i];
-        if (!cell->is_null && column_holds_text(type))
-            print_csv_text(out, cell->text);
-        else if (!cell->is_null)
-            print_number(out, type, cell);
-        fputc((i + 1) % width ? ',' : '\n', out);
+    for (size_t at = 0; at < table->cells.count; at += width) {
+        for (size_t i = 0; i < width; i++) {
+            enum column_type type = table->columns[i].type;
+            const struct cell *cell = &table->cells.items[at + i];
+            if (!cell->is_null && column_holds_text(type))
+                print_csv_text(out, cell->text);
+            else if (!cell->is_null)
+                print_number(out, type, cell);
+            fputc(i + 1 < width ? ',' : '\n', out);
+        }
     }
 }

@@ -94,7 +94,9 @@ static shown_columns measure(const struct table *table, size_t rows)
         struct shown_column shown = {&table->columns[index], index, SIZE_MAX};
         size_t widest = 0;
         bool says_something = false;
-        for (size_t row = 0; shown.column->heading && row < rows; row++) {
+        if (!shown.column->heading)
+            continue;
+        for (size_t row = 0; row < rows; row++) {
             const struct cell *cell = &table->cells.items[row * stride + index];
             auto_free char *text = cell_words(&shown, cell);
             if (!cell->is_null && text_columns(text) > widest)

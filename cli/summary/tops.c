@@ -65,6 +65,8 @@ static void build_tops(const struct summary *summary, struct table *shown)
             if (top == LINES &&
                 table_cell(&all, row, "cost_ns")->integer < table_cell(&all, 0, "cost_ns")->integer / 100)
                 break;
+            if (top == FUNCTIONS && !table_cell(&all, row, "self_ns")->integer)
+                break;
             struct table *to = &shown[top == OPS && is_users_scope(&all, row) ? RANGES : top];
             if (to == &shown[RANGES] || table_height(to) < MOST_ROWS)
                 table_copy_row(to, &all, row);

@@ -2,7 +2,7 @@
 
 import pytest
 from support.loop import Training
-from support.synthetic import MS, ROOT, UNFINISHED, S, Synthetic
+from support.synthetic import BLOCKED, MS, ROOT, UNFINISHED, S, Synthetic
 
 
 def summary(cprof, run, **options):
@@ -101,3 +101,13 @@ def test_an_oom_kill_and_what_was_open(cprof):
 def test_a_report_that_is_still_being_written(cprof):
     text = summary(cprof, started(end=None, exit_code=-1), finished=False)
     assert "still running" in text and "no end mark" in text and "launched nothing" not in text
+
+
+def test_only_functions_and_lines_that_cost_something_are_hottest(cprof):
+    run = Synthetic()
+    run.sample(["/job/a.py:1:work", "outer", "leaf"], 0, 500 * MS)
+    run.sample(["/job/a.py:9:launcher"], 0, S, BLOCKED, thread=run.thread("launcher"))
+    run.schedule(0, S, 100 * MS, thread=2)
+    text = summary(cprof, run)
+    assert "leaf" in text and "a.py:1 in work" in text
+    assert "outer" not in text and "launcher" not in text
