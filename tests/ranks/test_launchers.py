@@ -1,11 +1,15 @@
 """Real torchrun and mpirun. Both listen on every interface, so they get a network of their own."""
 
 import functools
+import io
+import json
 import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
 from support.product import BUILD, Report, conda_env
+from support.synthetic import S
 
 GLOO_JOB = Path(__file__).with_name("gloo_job.py")
 ALONE = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
@@ -40,6 +44,19 @@ def stragglers(run):
     return [row for row in run.table("findings") if row["id"] == "straggler"]
 
 
+def move_to_another_machine(report, clock_error):
+    with tarfile.open(report) as archive:
+        members = [(member, archive.extractfile(member).read()) for member in archive]
+    manifest = json.loads(members[0][1])
+    manifest["host"].update(name="elsewhere", boot_id="another")
+    manifest["start_unix_ns"] = str(int(manifest["start_unix_ns"]) + clock_error)
+    members[0] = members[0][0], json.dumps(manifest).encode()
+    with tarfile.open(report, "w", format=tarfile.USTAR_FORMAT) as archive:
+        for member, content in members:
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+
+
 def test_one_cprof_around_torchrun(cprof):
     run = cprof.profile(*torchrun(GLOO_JOB, 1), under=ALONE, env={"GLOO_SOCKET_IFNAME": "lo"})
     assert ranks_of(run) == [(0, 2, "torchrun", "gloo"), (1, 2, "torchrun", "gloo")]
@@ -58,6 +75,11 @@ def test_one_cprof_for_each_rank_of_a_balanced_job(cprof):
     assert ranks_of(run) == [(0, 2, "torchrun", "gloo"), (1, 2, "torchrun", "gloo")]
     assert run.by_name("ops")["gloo:all_reduce"]["count"] == 30
     assert stragglers(run) == []
+
+    move_to_another_machine(cprof.folder / "logs/rank1.cprof", clock_error=5 * S)
+    moved = run.table("ranks")[1]
+    assert moved["clock"] == "collectives"
+    assert abs(moved["clock_correction_ns"] + 5 * S) <= moved["clock_uncertainty_ns"] < S / 10
 
 
 @pytest.mark.parametrize("cprofs", ["one around mpirun", "one for each rank"])
