@@ -130,14 +130,16 @@ static int compare_series(const void *left, const void *right)
 
 static cJSON *describe(struct builder *builder, struct series *series, cJSON *group, struct counter_kind kind)
 {
-    double peak = text_equal(kind.unit, "%") ? 100 : 0;
+    double peak = 0;
     array_each (item, &series->items)
         peak = item->value > peak ? item->value : peak;
     struct track track = {0};
     *track_lane(&track, 0) = series->items;
     cJSON *object = track_finish(builder, &track, group,
                                  (struct track_look){kind.title, "counter", .meaning = kind.meaning});
-    cJSON_AddNumberToObject(object, "peak", peak);
+    if (peak == 0)
+        cJSON_AddStringToObject(object, "note", "every sample is zero");
+    cJSON_AddNumberToObject(object, "peak", text_equal(kind.unit, "%") && peak < 100 ? 100 : peak);
     cJSON_AddStringToObject(object, "unit", kind.unit);
     cJSON_AddStringToObject(object, "source", kind.source);
     return object;

@@ -140,10 +140,16 @@ static void add_idle_piece(void *context, const struct idle_piece *piece)
         name->value = builder_text(idling->builder, text);
     }
     bool early = trace->steps.count && piece->span.end <= trace->steps.items->start;
-    if (gpu)
-        *array_push(track_lane(&gpu->idle, 0)) =
-            (struct item){piece->span.start,   piece->span.end,   piece->span.end - piece->span.start,
-                          .name = name->value, .kind = ITEM_IDLE, .marks = early << FILTER_STARTUP};
+    if (!gpu)
+        return;
+    item_list *lane = track_lane(&gpu->idle, 0);
+    struct item item = {piece->span.start, .name = name->value, .kind = ITEM_IDLE,
+                        .marks = early << FILTER_STARTUP};
+    struct item *last = lane->count ? array_last(lane) : NULL;
+    if (!last || last->end != item.start || last->name != item.name || last->marks != item.marks)
+        *(last = array_push(lane)) = item;
+    last->end = piece->span.end;
+    last->busy = last->end - last->start;
 }
 
 static void add_idle(struct builder *builder, struct gpus *gpus)
@@ -186,7 +192,7 @@ static int compare_streams(const void *left, const void *right)
     return COMPARE(a->process, b->process) ?: COMPARE(a->id, b->id);
 }
 
-static void finish_gpu(struct builder *builder, struct gpu *gpu, cJSON *groups, bool open)
+static void finish_gpu(struct builder *builder, struct gpu *gpu, cJSON *groups, bool open, bool first)
 {
     const struct trace *trace = builder->trace;
     const struct process_row *owner = &trace->processes.items[gpu->process];
@@ -216,7 +222,7 @@ static void finish_gpu(struct builder *builder, struct gpu *gpu, cJSON *groups, 
     }
     array_free(&gpu->streams);
     map_free(&gpu->by_stream);
-    if (!trace->gpu_metrics.count)
+    if (first && !trace->gpu_metrics.count)
         group_add_note(group, "No GPU counters",
                        table_kind_find("gpu-metrics")->explain_empty(&builder->view));
     group_keep(groups, group);
@@ -245,8 +251,9 @@ void page_add_gpus(struct builder *builder, cJSON *groups)
         group_add_note(group, "No GPU work", explain_no_gpu_work(&builder->view));
         group_keep(groups, group);
     }
-    array_each (gpu, &gpus.list)
-        finish_gpu(builder, gpu, groups, gpu - gpus.list.items < MOST_OPEN_GPUS);
+    /* Closed, a GPU is one line that shows when it was busy, which is how to compare many. */
+    for (size_t i = 0; i < gpus.list.count; i++)
+        finish_gpu(builder, &gpus.list.items[i], groups, !i || gpus.list.count <= MOST_OPEN_GPUS, !i);
     array_free(&gpus.list);
     map_free(&gpus.by_number);
 }

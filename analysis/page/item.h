@@ -25,6 +25,7 @@ enum item_kind {
     ITEM_VALUE,
     ITEM_GAP,
     ITEM_SCOPE,
+    ITEM_PHASE,
 };
 
 struct item {

@@ -1,6 +1,7 @@
 /* Puts a page together, and describes the run in its first resource. */
 #include "analysis/page/flames.h"
 #include "analysis/page/parts.h"
+#include "analysis/steps.h"
 #include "base/clock.h"
 
 enum {
@@ -51,7 +52,21 @@ static void add_filters(cJSON *run, const struct view *view)
     cJSON_AddNumberToObject(run, "filtersOn", view->filters_on);
 }
 
-/* The range that was asked for; or a few steps from the middle; or all the kernels; or the whole run. */
+/* The first of the few neighbouring steps that last closest to the mean, so that a stall that comes only in
+ * some of them is in view as often as it matters. */
+static const struct step *typical_steps(struct steady_steps steady)
+{
+    size_t count = earlier(steady.count, OPENING_STEPS);
+    int64_t mean =
+        (steady.first[steady.count - 1].end - steady.first->start) / (int64_t)steady.count * (int64_t)count;
+    const struct step *best = steady.first;
+    for (const struct step *step = best; step + count <= steady.first + steady.count; step++)
+        if (llabs(step[count - 1].end - step->start - mean) < llabs(best[count - 1].end - best->start - mean))
+            best = step;
+    return best;
+}
+
+/* The range that was asked for; or a few typical steps; or all the kernels; or the whole run. */
 static void add_opening(cJSON *run, const struct view *view)
 {
     const struct trace *trace = view->trace;
@@ -61,11 +76,11 @@ static void add_opening(cJSON *run, const struct view *view)
                       view_end(view));
         return;
     }
-    if (trace->steps.count) {
-        size_t count = trace->steps.count < OPENING_STEPS ? trace->steps.count : OPENING_STEPS;
-        const struct step *first = &trace->steps.items[(trace->steps.count - count + 1) / 2];
+    struct steady_steps steady = steps_steady(view);
+    if (steady.count) {
+        const struct step *first = typical_steps(steady);
         from = first->start;
-        to = first[count - 1].end;
+        to = first[earlier(steady.count, OPENING_STEPS) - 1].end;
     } else {
         array_each (kernel, &trace->kernels) {
             if (event_marks(&kernel->event))

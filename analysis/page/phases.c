@@ -49,8 +49,7 @@ void phases_add(struct builder *builder, struct track *track, const char *phase,
     } else if (!last || item.end > last->end) {
         int64_t start = last && last->end > item.start ? last->end : item.start;
         last = array_push(lane);
-        *last =
-            (struct item){start, item.end, .name = name, .kind = ITEM_PROJECTED_RANGE, .marks = item.marks};
+        *last = (struct item){start, item.end, .name = name, .kind = ITEM_PHASE, .marks = item.marks};
     }
     last->busy = last->end - last->start;
 }

@@ -2,6 +2,7 @@
 #include "analysis/gpu/origins.h"
 #include "analysis/page/parts.h"
 #include "analysis/print.h"
+#include "analysis/steps.h"
 #include "base/memory.h"
 
 enum {
@@ -60,13 +61,33 @@ static void number_variants(const struct table_kind *kind, struct view view, str
     }
 }
 
-/* Each kind's numbers, and then the distinct tables that they stand for, each with its NUL. */
-static void make_tables(buffer *out, const void *view)
+/* The kinds in order, and then again those that the overview also shows for the steady steps alone. NULL past
+ * the last. */
+static const struct table_kind *kind_at(size_t index, bool *steady)
 {
+    static const char *const again[] = {"gpu-idle", "devices"};
+    size_t count = 0;
+    while (table_kinds[count])
+        count++;
+    *steady = index >= count;
+    return index < count                   ? table_kinds[index]
+           : index - count < LENGTH(again) ? table_kind_find(again[index - count])
+                                           : NULL;
+}
+
+/* Each kind's numbers, and then the distinct tables that they stand for, each with its NUL. */
+static void make_tables(buffer *out, const void *context)
+{
+    struct view whole = *(const struct view *)context, steps = view_steady(&whole);
     struct intern texts = {0};
-    for (const struct table_kind *const *kind = table_kinds; *kind; kind++) {
+    const struct table_kind *kind;
+    bool steady;
+    steps.filters[FILTER_STARTUP].available = false;
+    if (!steps_steady(&whole).count)
+        steps.to = steps.from = 0;
+    for (size_t i = 0; (kind = kind_at(i, &steady)); i++) {
         uint32_t numbers[COMBINATIONS];
-        number_variants(*kind, *(const struct view *)view, &texts, numbers);
+        number_variants(kind, steady ? steps : whole, &texts, numbers);
         buffer_append(out, numbers, sizeof numbers);
     }
     array_each (text, &texts.strings)
@@ -99,10 +120,12 @@ void page_add_tables(struct builder *builder, struct background *started, cJSON 
 {
     buffer made = background_finish(started);
     const uint32_t *number = (const void *)made.items;
-    cJSON *tables = cJSON_AddArrayToObject(run, "tables");
-    for (const struct table_kind *const *kind = table_kinds; *kind; kind++) {
-        cJSON *table = json_push_object(tables), *variants = cJSON_AddArrayToObject(table, "variants");
-        describe_kind(*kind, table);
+    cJSON *lists[] = {cJSON_AddArrayToObject(run, "tables"), cJSON_AddArrayToObject(run, "steadyTables")};
+    const struct table_kind *kind;
+    bool steady;
+    for (size_t i = 0; (kind = kind_at(i, &steady)); i++) {
+        cJSON *table = json_push_object(lists[steady]), *variants = cJSON_AddArrayToObject(table, "variants");
+        describe_kind(kind, table);
         for (int on = 0; on < COMBINATIONS; on++)
             json_push_number(variants, builder->resources->count + *number++);
     }

@@ -19,7 +19,10 @@ def test_the_overview_leads_to_the_slow_loader(show, training):
     viewer = show(training)
     assert "Slow loader" in viewer.text(".findings li") and "train.py:31" in viewer.text(".findings li")
     assert "60.0%" in viewer.text("[data-figure='Waiting for data']")
-    assert "Waiting for data" in viewer.text("[data-card=gpu-idle]")
+    assert "Waiting for data train.py:31 in train 210 ms" in viewer.text("[data-card=gpu-idle]")
+    assert "Start-up" not in viewer.text("[data-card=gpu-idle]")
+    viewer.click("button:text-is('Show the whole run')")
+    assert "Start-up" in viewer.text("[data-card=gpu-idle]")
     viewer.click(".findings li button")
     finding = training.table("findings")[0]
     assert viewer.span("selection") == (finding["start_ns"], finding["end_ns"])

@@ -52,6 +52,7 @@ const PALETTES: Record<Kind, number[]> = {
   [Kind.ProjectedOperator]: OPERATORS,
   [Kind.Value]: [],
   [Kind.Scope]: RANGES,
+  [Kind.Phase]: RANGES,
   [Kind.Gap]: [0xc3cad6],
 };
 

@@ -121,6 +121,8 @@ export interface Run {
   filters: Filter[];
   filtersOn: FilterBits;
   tables: TableKind[];
+  /** Some of them again, for only the steps after the warm-up. */
+  steadyTables: TableKind[];
   steps: Span[];
   warmUpSteps: number;
   /** When cprof was not recording. */
@@ -157,6 +159,7 @@ export enum Kind {
   Value,
   Gap,
   Scope,
+  Phase,
 }
 
 export const MERGED = 1;

@@ -60,8 +60,8 @@ export class Report {
     return index < 0 ? 0 : 1 << index;
   }
 
-  async table(name: string, filters: FilterBits): Promise<Table> {
-    const kind = this.run.tables.find((table) => table.name === name);
+  async table(name: string, filters: FilterBits, among = this.run.tables): Promise<Table> {
+    const kind = among.find((table) => table.name === name);
     if (!kind) return { name, title: name, columns: [], rows: [], height: 0, whyEmpty: "" };
     const data = await loadJson<TableData>(kind.variants[filters]);
     return { ...data, name, title: kind.title, columns: kind.columns };

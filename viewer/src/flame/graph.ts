@@ -2,7 +2,7 @@
 import { colourOf, cssColour } from "../colours";
 import { el, facts, fill } from "../dom";
 import { hideTooltip, showTooltip } from "../shell/tooltip";
-import { shortName } from "../text/names";
+import { shortNameOf } from "../text/names";
 import { formatShare, formatTime } from "../text/units";
 import { type Call, longestFirst } from "./tree";
 
@@ -11,7 +11,7 @@ const NARROWEST_SHARE = 0.001;
 const NARROWEST_LABELLED = 0.015;
 
 function nameOf(call: Call): string {
-  return call.frame ? shortName(call.frame[0]) : "All";
+  return call.frame ? shortNameOf(call.frame[2], call.frame[0]) : "All";
 }
 
 export class FlameGraph {
@@ -44,7 +44,12 @@ export class FlameGraph {
       ["Total", figure(call.total)],
       ["Itself", figure(call.self)],
     ]);
-    showTooltip(event, el("b", {}, nameOf(call)), el("small", {}, call.frame?.[1]), figures);
+    showTooltip(
+      event,
+      el("b", {}, call.frame?.[0] ?? nameOf(call)),
+      el("small", {}, call.frame?.[1]),
+      figures,
+    );
   }
 
   private block(call: Call, depth: number, left: number, width: number): HTMLElement {

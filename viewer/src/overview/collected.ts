@@ -6,7 +6,7 @@ import { formatCount, sentence } from "../text/units";
 
 function standing(row: Row): [string, string] {
   if (row["mode"] === "off") return ["absent", "–"];
-  return Array.isArray(row["rejected"]) && row["rejected"].length ? ["limited", "◐"] : ["ok", "✓"];
+  return row["remedy"] ? ["limited", "◐"] : ["ok", "✓"];
 }
 
 function line(status: string, sign: string, title: string, mode: string, why: string): HTMLElement {

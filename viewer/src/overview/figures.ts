@@ -18,39 +18,44 @@ function figure(label: string, value: string, note: string): HTMLElement {
   );
 }
 
-function stepFigures(steps: Row[]): Child {
-  const times = steps.map((step) => numberIn(step, "duration_ns")).sort((a, b) => a - b);
-  const median = (times[(times.length - 1) >> 1] + times[times.length >> 1]) / 2;
-  const share = (field: string): string => formatShare(total(steps, field) / total(steps, "duration_ns"));
-  const each = (field: string): string => `${formatTime(total(steps, field) / steps.length)} a step`;
-  return [
-    figure("Median step", formatTime(median), `${counted(steps.length, "step")} after warm-up`),
-    total(steps, "gpu_busy_ns") > 0 && figure("GPU busy in steps", share("gpu_busy_ns"), each("gpu_busy_ns")),
-    total(steps, "data_wait_ns") > 0 &&
-      figure("Waiting for data", share("data_wait_ns"), each("data_wait_ns")),
-  ];
+function gpuFigure(label: string, devices: Table): Child {
+  const used = devices.rows.filter((device) => numberIn(device, "count"));
+  const note = `${formatTime(total(used, "busy_ns"))} on ${counted(used.length, "GPU")}`;
+  return used.length > 0 && figure(label, formatShare(total(used, "busy_share") / used.length), note);
 }
 
-export function figures(
-  { report }: Context,
-  tables: Record<"steps" | "devices" | "threads", Table>,
-): HTMLElement {
-  const steps = tables.steps.rows.filter((step) => !step["warm_up"]);
-  const used = tables.devices.rows.filter((device) => numberIn(device, "count"));
-  const threads = tables.threads.rows;
+function medianFigure(steps: Row[], cut: boolean): Child {
+  const times = steps.map((step) => numberIn(step, "duration_ns")).sort((a, b) => a - b);
+  const median = (times[(times.length - 1) >> 1] + times[times.length >> 1]) / 2;
+  return figure(
+    "Median step",
+    formatTime(median),
+    `${cut ? "the first " : ""}${counted(steps.length, "step")} after warm-up`,
+  );
+}
+
+export async function figures({ report, store }: Context, stepTable: Table): Promise<HTMLElement> {
+  const { run } = report;
+  const steps = stepTable.rows.filter((step) => !step["warm_up"]);
+  const devices = await report.table(
+    "devices",
+    store.state.filters,
+    steps.length ? run.steadyTables : run.tables,
+  );
+  const threads = (await report.table("threads", store.state.filters)).rows;
+  const [waited, running] = [total(steps, "data_wait_ns"), total(threads, "running_ns")];
   return el(
     "div",
     { class: "figures" },
-    figure("Run", formatTime(report.run.duration), counted(report.run.events, "event")),
-    steps.length > 0 && stepFigures(steps),
-    used.length > 0 &&
-      !steps.length &&
+    figure("Run", formatTime(run.duration), counted(run.events, "event")),
+    steps.length > 0 && medianFigure(steps, stepTable.height > stepTable.rows.length),
+    gpuFigure(steps.length ? "GPU busy in steps" : "GPU busy", devices),
+    waited > 0 &&
       figure(
-        "GPU busy",
-        formatShare(total(used, "busy_share") / used.length),
-        `${formatTime(total(used, "busy_ns"))} on ${counted(used.length, "GPU")}`,
+        "Waiting for data",
+        formatShare(waited / total(steps, "duration_ns")),
+        `${formatTime(waited / steps.length)} a step`,
       ),
-    threads.length > 0 &&
-      figure("CPU time", formatTime(total(threads, "running_ns")), `on ${counted(threads.length, "thread")}`),
+    running > 0 && figure("CPU time", formatTime(running), `on ${counted(threads.length, "thread")}`),
   );
 }

@@ -1,7 +1,8 @@
 /** The GPUs' time, as busy and as each cause of idling. */
 import { cssColour } from "../colours";
+import type { TableKind } from "../data/format";
 import { numberIn, type Table, textIn } from "../data/report";
-import { button, type Child, el } from "../dom";
+import { button, type Child, el, fill } from "../dom";
 import type { Context } from "../shell/pane";
 import { rowLink } from "../tables/links";
 import { causeOf } from "../text/causes";
@@ -28,12 +29,14 @@ function causes(context: Context, idle: Table): Bar[] {
   return [...byCause.values()].sort((a, b) => b.time - a.time);
 }
 
-export function idleCard(context: Context, idle: Table, devices: Table): Child {
+async function breakdown(context: Context, among: TableKind[]): Promise<Child> {
   const { report, store } = context;
+  const [idle, devices] = await Promise.all(
+    ["gpu-idle", "devices"].map((name) => report.table(name, store.state.filters, among)),
+  );
   const busy = devices.rows.reduce((sum, row) => sum + numberIn(row, "busy_ns"), 0);
   // Without a GPU, the list of what was collected says so; with one, its silence is news.
-  if (!busy && !idle.rows.length)
-    return devices.rows.length > 0 && card(context, TITLE, idle.name, nothing(idle.whyEmpty));
+  if (!busy && !idle.rows.length) return devices.rows.length > 0 && nothing(idle.whyEmpty);
   const follow = (): void => store.set({ tab: "timeline" });
   const parts = [
     { label: "Busy", hint: "Busy", time: busy, colour: "var(--gpu)", follow },
@@ -46,19 +49,24 @@ export function idleCard(context: Context, idle: Table, devices: Table): Child {
       title: `${hint}: ${formatTime(time)}, ${formatShare(time / whole)}`,
     }),
   );
-  const startup = report.filterBit("startup");
-  const offersSteps = report.run.steps.length > 0 && !(store.state.filters & startup);
-  return card(
-    context,
-    TITLE,
-    idle.name,
-    el("div", { class: "stack" }, segments),
-    bars(parts),
-    offersSteps &&
-      button(
-        "Leave out what came before the first step",
-        () => store.set({ filters: store.state.filters | startup }),
-        { class: "link" },
-      ),
-  );
+  return [el("div", { class: "stack" }, segments), bars(parts)];
+}
+
+/** Start-up usually dwarfs a short run's steps, so where there are steps it opens on them. */
+export async function idleCard(context: Context): Promise<Child> {
+  const { tables, steadyTables } = context.report.run;
+  const [whole, steady] = await Promise.all([tables, steadyTables].map((among) => breakdown(context, among)));
+  if (!Array.isArray(steady)) return whole && card(context, TITLE, "gpu-idle", whole);
+  const body = el("div");
+  const caption = el("small");
+  let inSteps = false;
+  function swap(): void {
+    inSteps = !inSteps;
+    fill(body, inSteps ? steady : whole);
+    caption.textContent = inSteps ? "In the steps after warm-up. " : "In the whole run. ";
+    link.textContent = inSteps ? "Show the whole run" : "Show only the steps";
+  }
+  const link = button("", swap, { class: "link" });
+  swap();
+  return card(context, TITLE, "gpu-idle", body, el("p", {}, caption, link));
 }

@@ -6,7 +6,7 @@ import { type Child, el } from "../dom";
 import { type Context, type Pane, rebuiltPane } from "../shell/pane";
 import { rowLink } from "../tables/links";
 import { tableView } from "../tables/table";
-import { shortKernelName, shortName } from "../text/names";
+import { shortNameOf } from "../text/names";
 import { bars, card } from "./card";
 import { collectedCard } from "./collected";
 import { figures } from "./figures";
@@ -37,44 +37,37 @@ const TOPS = [
 ];
 
 function topCard(context: Context, table: Table, { title, label, time, kind }: (typeof TOPS)[number]): Child {
-  const list = table.rows.slice(0, TOP_ROWS).map((row) => ({
-    label: (kind === Kind.Kernel ? shortKernelName : shortName)(textIn(row, label)),
-    hint: textIn(row, label),
-    time: numberIn(row, time),
-    colour: cssColour(colourOf(kind, "")),
-    follow: rowLink(context, row),
-  }));
+  const list = table.rows
+    .filter((row) => numberIn(row, time))
+    .slice(0, TOP_ROWS)
+    .map((row) => ({
+      label: shortNameOf(kind, textIn(row, label)),
+      hint: textIn(row, label),
+      time: numberIn(row, time),
+      colour: cssColour(colourOf(kind, "")),
+      follow: rowLink(context, row),
+    }));
   return list.length > 0 && card(context, title, table.name, bars(list));
 }
 
 export function overviewPane(context: Context): Pane {
   return rebuiltPane("overview", [], async () => {
     const load = (name: string): Promise<Table> => context.report.table(name, context.store.state.filters);
-    const [findings, steps, idle, devices, threads, ranks, decisions, losses, ...tops] = await Promise.all(
-      [
-        "findings",
-        "steps",
-        "gpu-idle",
-        "devices",
-        "threads",
-        "ranks",
-        "decisions",
-        "losses",
-        ...TOPS.map(({ table }) => table),
-      ].map(load),
+    const [findings, steps, ranks, decisions, losses, ...tops] = await Promise.all(
+      ["findings", "steps", "ranks", "decisions", "losses", ...TOPS.map(({ table }) => table)].map(load),
     );
     const briefRanks = { ...ranks, columns: ranks.columns.filter(({ heading }) => heading) };
     return [
-      figures(context, { steps, devices, threads }),
+      await figures(context, steps),
       findingsCard(context, findings),
+      ranks.rows.length > 1 && card(context, "Ranks", "ranks", tableView(briefRanks)),
       el(
         "div",
         { class: "grid" },
-        idleCard(context, idle, devices),
+        await idleCard(context),
         stepsCard(context, steps),
         tops.map((table, index) => topCard(context, table, TOPS[index])),
       ),
-      ranks.rows.length > 1 && card(context, "Ranks", "ranks", tableView(briefRanks)),
       collectedCard(context, decisions, losses),
     ];
   });

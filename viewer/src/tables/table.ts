@@ -1,6 +1,6 @@
 /** One table, sortable by any column. */
 import type { Column } from "../data/format";
-import { numberIn, type Row, type Table } from "../data/report";
+import { numberIn, type Row, type Table, textIn } from "../data/report";
 import { button, type Child, el, fill } from "../dom";
 import { emptyText, formatCount, sentence } from "../text/units";
 import { cellText, compareCells, exactText, isNumeric } from "./cells";
@@ -33,6 +33,13 @@ function arranged(columns: Column[]): Column[] {
     : [...main, ...rest];
 }
 
+/** The short names that stand for more than one whole name. */
+function ambiguousNames({ rows }: Table): Set<string> {
+  const seen = new Set<string>();
+  const names = [...new Set(rows.map((row) => textIn(row, "name")))].map((name) => cellText(name, "name"));
+  return new Set(names.filter((name) => seen.has(name) || !seen.add(name)));
+}
+
 function chosenRows(table: Table, search: string, order: Order): Row[] {
   const wanted = search.toLowerCase();
   const rows = table.rows.filter(
@@ -52,6 +59,12 @@ export function tableView(
   const longest = table.rows.reduce((most, row) => Math.max(most, numberIn(row, barred)), 1);
   const columns = arranged(table.columns);
   const linked = follow && table.rows.some(follow);
+  const unused = new Set(
+    columns
+      .filter(({ field }) => table.rows.length && table.rows.every((row) => row[field] === null))
+      .map(({ field }) => field),
+  );
+  const ambiguous = ambiguousNames(table);
   let limit = ROWS_AT_A_TIME;
 
   const heading = (column: Column): Child =>
@@ -59,6 +72,7 @@ export function tableView(
       "th",
       {
         class: isNumeric(column.type) ? "number" : column.type,
+        hidden: unused.has(column.field),
         "aria-sort": order.field === column.field && (order.descending ? "descending" : "ascending"),
       },
       button(headingText(column), () => {
@@ -77,8 +91,12 @@ export function tableView(
         style: field === barred && `--share:${((100 * numberIn(row, field)) / longest).toFixed(1)}%`,
         title: exactText(row[field]),
         "data-field": field,
+        hidden: unused.has(field),
       },
       cellText(row[field], type),
+      field === "name" &&
+        ambiguous.has(cellText(row[field], type)) &&
+        el("small", {}, ` ${exactText(row[field]).replace(/^[^<(]*/, "")}`),
     );
 
   function line(row: Row): Child {

@@ -1,4 +1,5 @@
 /** Shortens the names of kernels and operators to the part that tells them apart. */
+import { Kind } from "../data/format";
 
 const AUTOGRAD_PREFIX = "autograd::engine::evaluate_function: ";
 /** Kernels that only carry out a functor, which is named among their template arguments. */
@@ -30,6 +31,18 @@ export function shortKernelName(name: string): string {
   return functor ? `${functor} (${base.replace(/^(vectorized|unrolled)_|_kernel$/g, "")})` : base;
 }
 
+/** A C++ function with only its class or innermost namespace. */
+function shortFunctionName(name: string): string {
+  if (!/::|^[\w ]+</.test(name) || /operator[<>(]/.test(name.replace(/operator\(\)/g, ""))) return name;
+  const scopes = withoutBrackets(name).split("::").filter(Boolean);
+  return (
+    scopes
+      .slice(-2)
+      .join("::")
+      .replace(/^.* (?=\w+(::|$))/, "") || name
+  );
+}
+
 export function shortOperatorName(name: string): string {
   return name.replace(AUTOGRAD_PREFIX, "").replace(/^enumerate\(DataLoader\)#.*/, "DataLoader: next batch");
 }
@@ -37,4 +50,10 @@ export function shortOperatorName(name: string): string {
 /** For a name of any kind: only what is plainly a C++ signature loses its arguments. */
 export function shortName(name: string): string {
   return /^void |^[\w:]+<|^[\w:]*::[\w:]*\(/.test(name) ? shortKernelName(name) : shortOperatorName(name);
+}
+
+export function shortNameOf(kind: Kind, name: string): string {
+  return (kind === Kind.Kernel ? shortKernelName : kind === Kind.Native ? shortFunctionName : shortName)(
+    name,
+  );
 }

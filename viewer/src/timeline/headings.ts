@@ -47,7 +47,10 @@ function trackHeading(track: Track, layout: Layout, actions: HeadingActions): Ch
   const title =
     track.style === "counter"
       ? button(
-          [el("span", {}, track.title), el("small", {}, `up to ${formatValue(track.peak ?? 0, track.unit)}`)],
+          [
+            el("span", {}, track.title),
+            el("small", {}, track.peak ? `0 to ${formatValue(track.peak, track.unit)}` : track.unit),
+          ],
           () => actions.describe(track),
           { class: "title counter", title: `${track.title}: unit, meaning and source` },
         )

@@ -2,9 +2,9 @@
 import { colourOf } from "../colours";
 import { Kind } from "../data/format";
 import { idleLabel } from "../text/causes";
-import { shortKernelName, shortName } from "../text/names";
+import { shortNameOf } from "../text/names";
 
-const KINDS = Kind.Scope + 1;
+const KINDS = Kind.Phase + 1;
 
 export const KIND_TITLES: Record<Kind, string> = {
   [Kind.Kernel]: "Kernel",
@@ -23,6 +23,7 @@ export const KIND_TITLES: Record<Kind, string> = {
   [Kind.ProjectedOperator]: "GPU work of an operator",
   [Kind.Value]: "Counter",
   [Kind.Scope]: "PyTorch scope",
+  [Kind.Phase]: "Phase, inferred from the operators",
   [Kind.Gap]: "Not recorded",
 };
 
@@ -49,7 +50,7 @@ export class Labels {
 
   text(kind: Kind, name: number): string {
     if (kind === Kind.Idle) return idleLabel(this.names[name]);
-    return (kind === Kind.Kernel ? shortKernelName : shortName)(this.names[name]);
+    return shortNameOf(kind, this.names[name]);
   }
 
   measured(context: CanvasRenderingContext2D, kind: Kind, name: number): Label {

@@ -18,6 +18,7 @@ const TIMED = new Set([
   Kind.Idle,
   Kind.Range,
   Kind.Scope,
+  Kind.Phase,
   Kind.ProjectedRange,
   Kind.Kernel,
   Kind.Copy,

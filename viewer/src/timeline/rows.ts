@@ -109,6 +109,6 @@ export class Layout {
       this.bands.push({ groups, track, lane, top: this.height + inset + index * pitch, height: pitch - 1 }),
     );
     const filled = lanes.length && lanes.length * pitch + 2 * inset;
-    this.addRow(groups, filled + (track.note ? NOTE_HEIGHT : 0), track);
+    this.addRow(groups, filled || NOTE_HEIGHT, track);
   }
 }

@@ -178,6 +178,7 @@ export class Timeline implements Pane {
   private click(event: MouseEvent): void {
     const { report, store } = this.context;
     const found = this.under(event);
+    void this.hover(null);
     if (event.target === this.ruler) {
       const step = report.run.steps[stepAt(report.run.steps, this.scale().time(this.x(event)))];
       store.set({ selection: step ?? null });
