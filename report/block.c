@@ -103,3 +103,23 @@ void block_drop_unused_strings(struct block *block)
     block->strings.count = kept;
     map_free(&used);
 }
+
+bool block_split(struct block *first, struct block *rest)
+{
+    for (int table = 0; table < TABLE_COUNT; table++) {
+        buffer *rows = &rest->rows[table];
+        size_t half = block_row_count(rest, table) / 2 * report_schemas[table].row_size;
+        if (!half)
+            continue;
+        buffer_append(&first->rows[table], rows->items, half);
+        rows->count -= half;
+        memmove(rows->items, rows->items + half, rows->count);
+    }
+    if (block_is_empty(first))
+        return false;
+    array_each (string, &rest->strings)
+        *array_push(&first->strings) = (struct block_string){string->id, xstrdup(string->text)};
+    block_drop_unused_strings(first);
+    block_drop_unused_strings(rest);
+    return true;
+}

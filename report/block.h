@@ -30,6 +30,9 @@ int64_t block_event_count(const struct block *block);
 /* Moves what later blocks may refer to: the rows that are no events, and all but the passing strings. */
 void block_move_lasting(struct block *to, struct block *from);
 void block_move_provisional(struct block *to, struct block *from);
+/* Moves the first half of each table to an empty block, and gives each the strings it uses. False when no
+ * table has two rows. */
+bool block_split(struct block *first, struct block *rest);
 void block_drop_unused_strings(struct block *block);
 
 void block_encode(const struct block *block, buffer *out);

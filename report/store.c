@@ -21,7 +21,7 @@ enum {
 /* A block of events in a flight recorder's file. */
 struct part {
     int64_t offset, length;
-    int64_t written, events;
+    int64_t until, events;
 };
 
 struct store {
@@ -35,7 +35,7 @@ struct store {
     cJSON *manifest;
     struct block lasting; /* all that is in the file */
     ARRAY(struct part) parts;
-    int64_t discarded;
+    int64_t discarded, last_added;
 };
 
 static int note_trouble(struct store *store, int failure)
@@ -92,6 +92,7 @@ struct store *store_create(int fd, const cJSON *manifest, const struct retention
     struct store *store = xcalloc(1, sizeof *store);
     store->tape.fd = fd;
     store->retention = *retention;
+    store->last_added = clock_now();
     store->manifest = cJSON_Duplicate(manifest, true);
     int failure = append_manifest(&store->tape, manifest);
     if (!failure)
@@ -116,7 +117,7 @@ static void rewrite(struct store *store, size_t dropped)
         discarded += store->parts.items[i].events;
     set_decimal(store->manifest, "discarded_events", discarded);
     if (dropped)
-        set_decimal(store->manifest, "kept_from_ns", store->parts.items[dropped - 1].written);
+        set_decimal(store->manifest, "kept_from_ns", store->parts.items[dropped - 1].until);
 
     auto_free char *path = text_format("%s.%d.next", *store->retention.path, getpid());
     struct tape fresh = {open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC | O_APPEND, 0600), 0};
@@ -147,7 +148,7 @@ static void rewrite(struct store *store, size_t dropped)
 static size_t parts_before(const struct store *store, int64_t time)
 {
     size_t count = 0;
-    while (count < store->parts.count && store->parts.items[count].written < time)
+    while (count < store->parts.count && store->parts.items[count].until < time)
         count++;
     return count;
 }
@@ -196,32 +197,52 @@ static void waiting_was_written(struct store *store)
     store->waiting_text = 0;
 }
 
-static int record(struct store *store, struct block *block)
+static int append_part(struct store *store, const buffer *events, int64_t count, int64_t until)
 {
-    buffer lasting = {0}, events = {0};
+    buffer lasting = {0};
     frame_block(store, &store->waiting, &lasting);
-    frame_block(store, block, &events);
-    trim(store, (int64_t)(lasting.count + events.count), false);
+    trim(store, (int64_t)(lasting.count + events->count), false);
     int failure = note_trouble(store, tape_append(&store->tape, &lasting, SPARE_BYTES / 2));
     if (!failure)
         waiting_was_written(store);
-    if (!failure && would_overflow(store, (int64_t)events.count))
+    if (!failure && would_overflow(store, (int64_t)events->count))
         failure = error_set(&store->trouble,
                             "the report's names and stacks leave no room under --max-size; raise it");
-    struct part part = {store->tape.size, (int64_t)events.count, clock_now(), block_event_count(block)};
-    failure = failure ?: note_trouble(store, tape_append(&store->tape, &events, SPARE_BYTES));
+    struct part part = {store->tape.size, (int64_t)events->count, until, count};
+    failure = failure ?: note_trouble(store, tape_append(&store->tape, events, SPARE_BYTES));
     if (!failure && part.length)
         *array_push(&store->parts) = part;
     array_free(&lasting);
-    array_free(&events);
     return failure;
+}
+
+/* Stores events that came between two times, and returns how many were lost. After a stall they can be too
+ * many for one part, which would push out all the others and then not fit. */
+static int64_t record(struct store *store, struct block *block, int64_t from, int64_t until)
+{
+    buffer events = {0};
+    frame_block(store, block, &events);
+    int64_t count = block_event_count(block), most = store->retention.max_bytes / 4, lost;
+    struct block earlier = {0};
+    if (most && (int64_t)events.count > most && block_split(&earlier, block)) {
+        int64_t middle = from + (until - from) / 2;
+        lost = record(store, &earlier, from, middle);
+        lost += record(store, block, middle, until);
+    } else {
+        lost = append_part(store, &events, count, until) ? count : 0;
+    }
+    block_free(&earlier);
+    array_free(&events);
+    return lost;
 }
 
 int64_t store_add(struct store *store, struct block *block)
 {
     if (retention_discards(&store->retention)) {
         hold_back(store, block);
-        return record(store, block) ? block_event_count(block) : 0;
+        int64_t from = store->last_added;
+        store->last_added = clock_now();
+        return record(store, block, from, store->last_added);
     }
     if (block_is_empty(&store->waiting) && !append_block(store, &store->tape, block, SPARE_BYTES))
         return 0;

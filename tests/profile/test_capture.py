@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 from support.product import conda_env
@@ -93,3 +94,16 @@ def test_max_size_holds_when_every_range_has_a_new_name(cprof):
     assert "last" in ranges and "(name lost)" not in ranges
     assert len(ranges) + sum(row["count"] for row in run.report.table("losses")) >= sent
     assert [path.name for path in cprof.folder.iterdir()] == ["run.cprof"]
+
+
+def test_max_size_keeps_the_newest_of_a_backlog_larger_than_itself(cprof):
+    job = [ACT, "pid", "hear", "unique:200000", "mark:last", "say:done"]
+    with Running(cprof, *job, flags=["--max-size=1M"]) as run:
+        run.process.send_signal(signal.SIGSTOP)
+        run.go_on()
+        run.line()
+        run.process.send_signal(signal.SIGCONT)
+        run.finish()
+    ranges = run.report.by_name("ranges")
+    assert "last" in ranges and len(ranges) > 10_000 and run.report.path.stat().st_size <= 1 << 20
+    assert [row["source"] for row in run.report.table("losses")] == ["flight-recorder"]
