@@ -15,7 +15,7 @@
 
 enum {
     PAGE = 4096, /* no system has smaller ones */
-    CHECKED_PAGES = 64,
+    CHECKED_PAGES = 128,
     SETSPECIFIC_SIZE = 512,
 };
 

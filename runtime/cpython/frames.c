@@ -54,12 +54,16 @@ static int32_t position_of(const struct cpython_walk *walk, uint64_t code, const
     return (int32_t)(position - bytecode);
 }
 
-/* Generated code reuses addresses, those of its strings too, so the name's hash takes part. */
-static uint64_t identity_of(const struct cpython_walk *walk, uint64_t code, const struct cpython_frame *frame)
+/* Generated code reuses addresses, those of its strings too. From 3.12 on code objects are numbered; before
+ * that it takes one more read, of the name's hash, to tell them apart. */
+static uint64_t identity_of(const struct cpython_walk *walk, uint64_t code, const unsigned char *code_head,
+                            const struct cpython_frame *frame)
 {
-    uint64_t name_hash = cpython_word(walk->memory, frame->name + walk->python->at.text_length + 8);
-    const uint64_t parts[] = {code,        frame->name,       name_hash,
-                              frame->file, frame->line_table, frame->first_line};
+    const struct cpython_layout *at = &walk->python->at;
+    uint64_t mark = walk->python->minor >= 12
+                        ? (uint32_t)word_at(code_head, at->first_line + CPYTHON_SERIAL_AFTER_LINE)
+                        : cpython_word(walk->memory, frame->name + at->text_length + 8);
+    const uint64_t parts[] = {code, frame->name, mark, frame->file, frame->line_table, frame->first_line};
     uint64_t identity = 0;
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         identity = (identity ^ parts[i]) * UINT64_C(0x9e3779b97f4a7c15);
@@ -83,7 +87,7 @@ static bool read_code(struct cpython_walk *walk, struct cpython_frame *frame)
         .first_line = (int32_t)word_at(head, python->at.first_line),
         .position = position_of(walk, code, head),
     };
-    frame->identity = identity_of(walk, code, frame);
+    frame->identity = identity_of(walk, code, head, frame);
     return true;
 }
 

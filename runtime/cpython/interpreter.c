@@ -98,8 +98,9 @@ static bool measure_heads(struct cpython *python)
 {
     const struct cpython_layout *at = &python->at;
     const uint32_t frame[] = {at->caller, at->code, at->position, at->owner, at->is_entry, at->bytecode_copy};
-    const uint32_t code[] = {at->type,       at->file,       at->name,
-                             at->first_line, at->line_table, at->bytecode_copies};
+    const uint32_t code[] = {at->type,       at->file,
+                             at->name,       at->first_line + CPYTHON_SERIAL_AFTER_LINE,
+                             at->line_table, at->bytecode_copies};
     python->frame_size = head_size(frame, sizeof frame / sizeof *frame);
     python->code_size = head_size(code, sizeof code / sizeof *code);
     return python->frame_size && python->code_size;

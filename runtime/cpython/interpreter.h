@@ -6,6 +6,7 @@
 #define CPYTHON_REMEDY "use CPython 3.8 to 3.14"
 
 enum {
+    CPYTHON_SERIAL_AFTER_LINE = 24, /* from co_firstlineno to co_version */
     CPYTHON_MAX_HEAD = 320, /* every field of a frame or a code object that is read lies before this */
 };
 

@@ -105,14 +105,15 @@ down(3000)
         assert [name for name, *_ in python_frames(stack)] == ["down"] * 1023 + ["leaf"]
 
 
-def test_generated_functions_that_reuse_addresses_keep_their_own_names(cprof):
+@pytest.mark.parametrize("version", ["3.10", "3.13"])
+def test_generated_functions_that_reuse_addresses_keep_their_own_names(cprof, version):
     job = """
 for number in range(12):
     scope = {}
     exec(f"def generated_{number:02}(): sum(range(3_000_000))", scope)
     scope.pop(f"generated_{number:02}")()
 """
-    names = cprof.profile(sys.executable, "-c", job).by_name("python")
+    names = cprof.profile(interpreter(version), "-c", job).by_name("python")
     assert {f"generated_{number:02}" for number in range(12)} <= set(names)
 
 

@@ -78,6 +78,7 @@ TEST(python_frames_follow_their_evaluators)
         {"mEces", "AX", "mEAceXs"},                             /* in the evaluator's cold part */
         {"mEces", "A", "mEAces"},                               /* in some other function's */
         {"mcs", "AX", "AXmcs"},                                 /* no evaluator was recognised */
+        {"mEcEs", "AXY", "mEAcEXYs"},                           /* a generator is being thrown into */
         {"", "Abc", "Abc"},           {"mcs", "", "mcs"},       {"", "", ""},
     };
     struct fixture fixture;

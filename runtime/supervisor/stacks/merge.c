@@ -34,7 +34,8 @@ uint32_t merge(struct tree *tree, const struct chain *native, const struct chain
 
     uint32_t stack = python->is_cut && left ? tree_stack(tree, 0, tree_truncated_frame(tree)) : 0;
     /* Groups whose evaluators were not unwound come first. */
-    for (; groups > evaluators; groups--)
+    bool is_whole = evaluators && !native->is_cut && !python->is_cut;
+    for (; groups > evaluators && !is_whole; groups--)
         stack = add_group(tree, stack, python, &left);
     bool is_marked = python->is_cut && left && left == python->count;
     if (native->is_cut && !is_marked)
@@ -50,6 +51,9 @@ uint32_t merge(struct tree *tree, const struct chain *native, const struct chain
         if (unmatched)
             unmatched--;
         else
+            stack = add_group(tree, stack, python, &left);
+        /* A generator that is being thrown into is linked in without an evaluator of its own. */
+        for (evaluators--; !evaluators && left;)
             stack = add_group(tree, stack, python, &left);
     }
     return stack;
