@@ -14,7 +14,7 @@ import tarfile
 import pytest
 from support.making import make
 from support.product import ROOT, VERSION, Report, conda_env
-from support.stacks import SHAPES, assert_whole_stack, build, folded
+from support.stacks import SHAPES, assert_whole_stack, build, folded, heaviest
 
 pytestmark = pytest.mark.slow
 
@@ -92,12 +92,20 @@ def test_native_stacks(results, cprof, name):
     cpu = Report(cprof, results / f"{name}.cprof").by_name("cpu")
     assert cpu["heavy"]["total_ns"] == pytest.approx(0.75e9, rel=0.2)
     assert cpu["light"]["total_ns"] == pytest.approx(0.25e9, rel=0.2)
+    assert len(Report(cprof, results / f"{name}.cprof").table("processes")) == 1
     assert cpu["main"]["total_ns"] == pytest.approx(1e9, rel=0.2)
 
 
-@pytest.mark.parametrize("names", SHAPES, ids=lambda names: names[-2])
+@pytest.mark.parametrize(
+    "names", [names for names in SHAPES if "clock_gettime" not in names], ids=lambda names: names[-2]
+)
 def test_stacks_that_are_hard_to_unwind(results, cprof, names):
     assert_whole_stack(folded(Report(cprof, results / "shapes.cprof")), names)
+
+
+def test_the_vdso_has_no_unwind_entries_so_its_caller_is_a_marked_gap(results, cprof):
+    stack = heaviest(folded(Report(cprof, results / "shapes.cprof")), "reading_clock")
+    assert stack[-4:] == ("main", "reading_clock", "[truncated]", "__kernel_clock_gettime")
 
 
 def test_python_stacks(results, cprof):
