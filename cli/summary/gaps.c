@@ -54,10 +54,13 @@ static gap_list find_gaps(const struct trace *trace)
     bool has_gpu_work = gpu_work_count(trace);
     const cJSON *plan;
     cJSON_ArrayForEach (plan, cJSON_GetObjectItem(trace->manifest, "decisions")) {
-        /* Without GPU work, the line about the GPU has said why. */
-        if (falls_short(json_text(plan, "mode")) && (has_gpu_work || !concerns_gpu(json_text(plan, "id"))))
-            add_gap(&gaps, json_text(plan, "id"), json_text(plan, "mode"), json_text(plan, "reason"),
-                    json_text(plan, "remedy"), 0);
+        /* Without GPU work, the line about the GPU has said why. With it, the job found what the probes
+         * missed. */
+        const char *id = json_text(plan, "id");
+        bool was_wrong = text_equal(id, "cuda-trace") || strstr(json_text(plan, "reason"), "cuda-trace");
+        if (falls_short(json_text(plan, "mode")) && (has_gpu_work ? !was_wrong : !concerns_gpu(id)))
+            add_gap(&gaps, id, json_text(plan, "mode"), json_text(plan, "reason"), json_text(plan, "remedy"),
+                    0);
     }
     array_each (row, &trace->decisions) {
         const char *id = trace_text(trace, row->id), *mode = trace_text(trace, row->mode);

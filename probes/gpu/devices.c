@@ -148,8 +148,10 @@ static void describe_partitions(struct survey *survey)
 static void describe_gpm(struct survey *survey)
 {
     int code = trial_number(&survey->nvml, "gpm");
-    if (!trial_said(&survey->nvml, "gpm"))
+    if (!trial_said(&survey->nvml, "has-gpm"))
         facts_add(survey->facts, "gpm", FACT_ABSENT, "NVML offers no GPM here; it needs Hopper or later");
+    else if (!trial_said(&survey->nvml, "gpm"))
+        facts_add(survey->facts, "gpm", FACT_OK, "NVML offers GPM; no sample was tried");
     else if (!code)
         facts_add(survey->facts, "gpm", FACT_OK, "a GPM sample arrived");
     else if (code == NVML_NO_PERMISSION)

@@ -97,7 +97,8 @@ void probe_gpu(fact_list *facts, const struct probe_context *context)
         .time_limit = context->options->driver_time_limit ?: DEFAULT_TIME_LIMIT,
     };
     start(&survey, &survey.driver, (const char *[3]){"try-driver"}, NULL);
-    start(&survey, &survey.nvml, (const char *[3]){"try-nvml"}, NULL);
+    start(&survey, &survey.nvml, (const char *[3]){"try-nvml", context->options->before_job ? NULL : "gpm"},
+          NULL);
     search_cupti(&survey.cupti_files, context);
     search_compat(&survey.compat_files);
     describe_device_nodes(&survey);

@@ -3,6 +3,7 @@
 #include "runtime/gpu/helper.h"
 
 #include <gnu/libc-version.h>
+#include <unistd.h>
 
 static const struct {
     const char *name;
@@ -27,8 +28,11 @@ int helper_libc(char **arguments)
 int main(int count, char **arguments)
 {
     for (size_t i = 0; count > 1 && i < LENGTH(subcommands); i++)
-        if (text_equal(arguments[1], subcommands[i].name))
-            return subcommands[i].run(arguments + 2);
+        if (text_equal(arguments[1], subcommands[i].name)) {
+            int status = subcommands[i].run(arguments + 2);
+            /* The exit handlers of NVIDIA's libraries have nothing to save, and could crash a good trial. */
+            _exit(fflush(stdout) ? 1 : status);
+        }
     fputs("cprof-gpu is a part of cprof, which starts it; see 'cprof --help'\n", stderr);
     return 2;
 }

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "runtime/gpu/helper.h"
 #include "runtime/gpu/trial.h"
+#include "runtime/wire/nvperf.h"
 
 #include <cupti.h>
 #include <cupti_pmsampling.h>
@@ -156,6 +157,10 @@ int helper_try_counters(char **arguments)
     PARAMETERS(CUpti_Profiler_Initialize_Params, start);
     if (!arguments[0] || !cuda || !(cupti = trial_load(arguments[0])))
         return 2;
+    if (!nvperf_load(cupti) && dlsym(cupti, "cuptiPmSamplingEnable")) {
+        trial_say("load-error", "%s has no " NVPERF_FILE " beside it; " NVPERF_REMEDY, arguments[0]);
+        return 0;
+    }
     if (!STEP(cuda, cuInit, 0) || !STEP(cupti, cuptiProfilerInitialize, &start))
         return 0;
     if (dlsym(cupti, "cuptiPmSamplingEnable"))

@@ -30,13 +30,15 @@ int helper_try_driver(char **arguments)
     return 0;
 }
 
-/* One sample, which unlike a session keeps nobody else from the counters. */
-static void try_gpm(void *nvml, nvmlDevice_t device)
+/* A sample sets the GPU's counters going, so it is taken only on request. */
+static void try_gpm(void *nvml, nvmlDevice_t device, bool take_sample)
 {
     nvmlGpmSupport_t support = {.version = NVML_GPM_SUPPORT_VERSION};
     nvmlGpmSample_t sample = NULL;
-    if (CALL(nvml, nvmlGpmQueryDeviceSupport, device, &support) || !support.isSupportedDevice ||
-        CALL(nvml, nvmlGpmSampleAlloc, &sample))
+    if (CALL(nvml, nvmlGpmQueryDeviceSupport, device, &support) || !support.isSupportedDevice)
+        return;
+    trial_say("has-gpm", "1");
+    if (!take_sample || CALL(nvml, nvmlGpmSampleAlloc, &sample))
         return;
     trial_say("gpm", "%d", CALL(nvml, nvmlGpmSampleGet, device, sample));
     CALL(nvml, nvmlGpmSampleFree, sample);
@@ -58,9 +60,9 @@ static void describe_device(void *nvml, nvmlDevice_t device)
         trial_say("vgpu", "1");
 }
 
+/* [gpm] */
 int helper_try_nvml(char **arguments)
 {
-    (void)arguments;
     void *nvml = trial_load("libnvidia-ml.so.1");
     char version[NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE] = "";
     unsigned count = 0;
@@ -77,7 +79,7 @@ int helper_try_nvml(char **arguments)
             continue;
         describe_device(nvml, device);
         if (!seen++)
-            try_gpm(nvml, device);
+            try_gpm(nvml, device, arguments[0]);
     }
     return 0;
 }

@@ -15,10 +15,9 @@ ALL_METRICS += ["pcie-received", "pcie-sent", "nvlink-received", "nvlink-sent"]
 
 
 def real(release):
-    return (
-        conda_env(f"cupti-{release}", "cuda-cupti", f"cuda-version={release}")
-        / f"lib/libcupti.so.{release[:2]}"
-    )
+    """The package for developers has libnvperf_host.so too."""
+    folder = conda_env(f"cupti-whole-{release}", "cuda-cupti-dev", f"cuda-version={release}")
+    return folder / f"lib/libcupti.so.{release[:2]}"
 
 
 def double(release):

@@ -4,7 +4,7 @@ import shutil
 import signal
 
 import pytest
-from support.gpu import counts, run_job, why_empty
+from support.gpu import WITH_GPU, counts, job_command, run_job, why_empty
 from support.product import BUILD, conda_env
 
 WORK = "start(); launch('work', times=3)"
@@ -120,6 +120,23 @@ def test_a_queue_that_never_empties_still_delivers(cprof):
     report = run_job(cprof, source, status=128 + signal.SIGKILL, DOUBLE_QUEUE_MS=200)
     assert counts(report)["busy"] >= 100  # of 180 that had run
     assert report.table("unfinished-kernels") == []
+
+
+def test_kernels_that_the_job_did_not_wait_for_are_not_stuck(cprof):
+    report = run_job(cprof, "start(); launch('last', 50_000, times=3); os._exit(0)", DOUBLE_QUEUE_MS=200)
+    assert counts(report) == {"last": 3} and report.table("unfinished-kernels") == []
+
+
+@pytest.mark.parametrize("call", ["cuptiActivityEnableAndDump", "nvmlGpmSampleGet"])
+def test_a_plain_run_makes_no_call_that_it_can_do_without(cprof, call):
+    report = run_job(cprof, f"{WORK}; time.sleep(0.3)", DOUBLE_CRASH=call)
+    assert counts(report) == {"work": 3} and report.decisions("gpu-metrics")[-1]["mode"] == "nvml"
+
+
+def test_a_failed_probe_does_not_stop_tracing(cprof):
+    under = (WITH_GPU, "--", "env", "DOUBLE_CRASH=cuInit")
+    report = cprof.profile("env", "-u", "DOUBLE_CRASH", *job_command(WORK), under=under)
+    assert counts(report) == {"work": 3} and "cuda-trace" not in report.summary
 
 
 def test_a_stuck_kernel_is_named(cprof):

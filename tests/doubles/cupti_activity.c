@@ -4,6 +4,9 @@
 #include "tests/doubles/cupti.h"
 
 #include <pthread.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* Held across the client's callbacks, as Kineto found the real one's is. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -22,8 +25,9 @@ static struct {
     int64_t clock_origin, unix_origin;
     bool kinds[CUPTI_ACTIVITY_KIND_COUNT];
     bool calls[2][CUPTI_DRIVER_TRACE_CBID_SIZE]; /* the driver's, then the runtime's */
-    bool system_thread_ids;
+    bool system_thread_ids, buffers_come_cleared;
     ARRAY(struct client_buffer) buffers; /* the last is being filled */
+    struct client_buffer own;            /* of CUPTI's thread, with the record of the last flush */
     size_t dropped;
 } state;
 
@@ -37,6 +41,7 @@ static size_t record_size(CUpti_ActivityKind kind)
         [CUPTI_ACTIVITY_KIND_DEVICE] = 184,
         [CUPTI_ACTIVITY_KIND_CONTEXT] = cupti_release < 1208 ? 16 : 32,
         [CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] = cupti_release < 1300 ? 200 : 216,
+        [CUPTI_ACTIVITY_KIND_OVERHEAD] = cupti_release < 1208 ? 40 : 56,
         [CUPTI_ACTIVITY_KIND_MEMORY2] = cupti_release < 1208 ? 120 : 128,
         [CUPTI_ACTIVITY_KIND_GRAPH_TRACE] = sizeof(CUpti_ActivityGraphTrace2),
         [CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH] = sizeof(CUpti_ActivityComputeEngineCtxSwitch),
@@ -91,10 +96,8 @@ static void use_client_clock(CUpti_Activity *record)
 }
 
 /* Times taken on the GPU go through the clock that is registered when they are delivered. */
-static void deliver_first(void)
+static void hand_back(struct client_buffer first)
 {
-    struct client_buffer first = state.buffers.items[0];
-    array_remove(&state.buffers, 0);
     for (CUpti_Activity *record = NULL; !cuptiActivityGetNextRecord(first.bytes, first.used, &record);) {
         CUpti_ActivityKernel11 *kernel = (void *)record;
         if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && queue_length() &&
@@ -108,17 +111,46 @@ static void deliver_first(void)
 
 static void deliver(bool forced)
 {
-    while (state.buffers.count && (forced || state.buffers.items->complete_at <= clock_read(CLOCK_REALTIME)))
-        deliver_first();
+    while (state.buffers.count &&
+           (forced || state.buffers.items->complete_at <= clock_read(CLOCK_REALTIME))) {
+        struct client_buffer first = state.buffers.items[0];
+        array_remove(&state.buffers, 0);
+        hand_back(first);
+    }
+}
+
+/* Where the real one's behaviour is undefined, this one aborts. */
+static struct client_buffer borrow(void)
+{
+    struct client_buffer fresh = {0};
+    size_t most;
+    state.request(&fresh.bytes, &fresh.size, &most);
+    if (fresh.bytes && state.buffers_come_cleared && fresh.bytes[fresh.size - 1])
+        abort();
+    return fresh;
+}
+
+/* As in the recordings, a flush is itself recorded, and from 13.0 in a buffer that no kernel holds back. */
+static void record_flush(int64_t start)
+{
+    CUpti_ActivityOverhead3 record = {.kind = CUPTI_ACTIVITY_KIND_OVERHEAD,
+                                      .overheadKind = CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH,
+                                      .objectKind = CUPTI_ACTIVITY_OBJECT_THREAD,
+                                      .objectId.pt = {getpid(), syscall(SYS_gettid)},
+                                      .start = start,
+                                      .end = clock_read(CLOCK_REALTIME)};
+    if (state.own.bytes)
+        hand_back(state.own);
+    state.own = state.kinds[record.kind] && cupti_release >= 1300 ? borrow() : (struct client_buffer){0};
+    if (state.own.bytes)
+        memcpy(state.own.bytes, &record, state.own.used = record_size(record.kind));
 }
 
 static CUpti_Activity *append(const void *record, size_t size)
 {
     if (!state.buffers.count || array_last(&state.buffers)->used + size > array_last(&state.buffers)->size) {
-        struct client_buffer fresh = {0};
-        size_t most;
         deliver(false);
-        state.request(&fresh.bytes, &fresh.size, &most);
+        struct client_buffer fresh = borrow();
         if (!fresh.bytes) {
             state.dropped++;
             return NULL;
@@ -174,7 +206,10 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
     misbehave(__func__);
     pthread_mutex_lock(&lock);
+    int64_t start = clock_read(CLOCK_REALTIME);
     deliver(flag);
+    if (state.complete)
+        record_flush(start);
     CUptiResult result = state.complete ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
     pthread_mutex_unlock(&lock);
     return result;
@@ -278,5 +313,10 @@ CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type)
 
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *size, void *value)
 {
+    if (attribute == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER &&
+        state.kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL])
+        abort();
+    if (attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER)
+        state.buffers_come_cleared = *(uint8_t *)value;
     return CUPTI_SUCCESS;
 }

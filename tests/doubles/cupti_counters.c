@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <dlfcn.h>
+
 struct CUpti_Profiler_Host_Object {
     size_t metrics;
 };
@@ -47,6 +49,10 @@ CUptiResult cuptiProfilerGetCounterAvailability(CUpti_Profiler_GetCounterAvailab
 
 CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params *parameters)
 {
+    /* By name alone, as the real one does; and that of another release is no good. */
+    void *nvperf = dlopen("libnvperf_host.so", RTLD_LAZY);
+    if (!nvperf || !dlsym(nvperf, "double_nvperf"))
+        return CUPTI_ERROR_UNKNOWN;
     /* A release refuses a structure from a later one. */
     if (cupti_release < 1301 &&
         parameters->structSize !=

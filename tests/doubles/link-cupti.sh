@@ -18,3 +18,5 @@ echo "{ local: $(printf '%s; ' cupti_release "${hidden[@]}") };" >"$folder/symbo
 echo "const int cupti_release = $release;" |
     "$@" -x c - -shared -o "$folder/$name" "-Wl,-Bsymbolic,-soname,$name,--version-script,$folder/symbols.map"
 ln -sf "$name" "$folder/libcupti.so"
+echo 'const int double_nvperf = 1;' |
+    "$1" -x c - -shared -nostdlib -o "$folder/libnvperf_host.so" -Wl,-soname,libnvperf_host.so

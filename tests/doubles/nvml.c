@@ -157,6 +157,7 @@ nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample)
 
 nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t sample)
 {
+    misbehave(__func__);
     *(int *)sample = device->index;
     return setting_is("DOUBLE_GPM", "refused") ? NVML_ERROR_NO_PERMISSION : NVML_SUCCESS;
 }

@@ -110,6 +110,7 @@ class Machine:
 
     def cupti(self, release, folder):
         self.library((DOUBLES / f"cupti-{release}/libcupti.so").resolve(), folder)
+        self.library(DOUBLES / f"cupti-{release}/libnvperf_host.so", folder)
 
     def toolkit(self, release, cupti=True):
         self.write(f"/usr/local/cuda/lib64/libcudart.so.{release}.55", "")

@@ -12,15 +12,19 @@
 #include <stdlib.h>
 
 enum {
-    BUFFER_SIZE = 128 << 10,
+    LARGEST_BUFFER = 1 << 20,
     SMALLEST_BUFFER = 8 << 10,
     BRISK = 20000000, /* nanoseconds between requests */
-    SPARES = 8,
+    MOST_WATCHED = 64,
 };
 
-/* From malloc, because a client that takes CUPTI over unseen is handed those in use, and frees them. */
-static void *_Atomic spares[SPARES];
-static _Atomic uint64_t requested, completed, device_records;
+static _Atomic uint64_t requested, completed, with_work;
+
+/* The buffers that CUPTI holds. Those that find no place are younger than the ones here. */
+static struct {
+    void *_Atomic bytes;
+    _Atomic int64_t since;
+} lent[MOST_WATCHED];
 
 static pthread_mutex_t clock_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct timebase clocks;
@@ -72,33 +76,52 @@ static size_t choose_size(void)
     int64_t now = agent_now();
     size_t doubled = 2 * last_size;
     bool brisk = now - atomic_exchange(&last_request, now) < BRISK && doubled;
-    size_t size = !brisk ? SMALLEST_BUFFER : doubled < BUFFER_SIZE ? doubled : BUFFER_SIZE;
+    size_t size = !brisk ? SMALLEST_BUFFER : doubled < LARGEST_BUFFER ? doubled : LARGEST_BUFFER;
     last_size = size;
     return size;
 }
 
-/* A refusal can crash CUPTI before 12.9, so a small buffer is better than none. */
+static void note_lent(void *bytes)
+{
+    for (int i = 0; i < MOST_WATCHED; i++)
+        if (atomic_compare_exchange_strong(&lent[i].bytes, &(void *){NULL}, bytes)) {
+            lent[i].since = agent_now();
+            return;
+        }
+}
+
+static void note_returned(const void *bytes)
+{
+    for (int i = 0; i < MOST_WATCHED; i++)
+        if (lent[i].bytes == bytes) {
+            lent[i].since = 0;
+            lent[i].bytes = NULL;
+        }
+}
+
+int64_t buffers_oldest_request(void)
+{
+    int64_t oldest = 0;
+    for (int i = 0; i < MOST_WATCHED; i++) {
+        int64_t since = lent[i].since;
+        if (since && (!oldest || since < oldest))
+            oldest = since;
+    }
+    return oldest;
+}
+
+/* A refusal can crash CUPTI before 12.9, so a small buffer is better than none. From the heap, because a
+ * client that takes CUPTI over unseen is handed those in use, and frees them. */
 static void request(uint8_t **bytes, size_t *size, size_t *most_records)
 {
     *most_records = 0;
     *size = choose_size();
-    *bytes = NULL;
-    for (int i = 0; i < SPARES && !*bytes && *size == BUFFER_SIZE; i++)
-        *bytes = atomic_exchange(&spares[i], NULL);
-    while (!*bytes && !(*bytes = calloc(1, *size)) && *size > SMALLEST_BUFFER)
+    while (!(*bytes = calloc(1, *size)) && *size > SMALLEST_BUFFER)
         *size /= 2;
-    requested += *bytes != NULL;
-}
-
-/* Clearing it here spares the thread that launches kernels. */
-static void recycle(uint8_t *bytes, size_t size)
-{
-    if (size == BUFFER_SIZE)
-        memset(bytes, 0, size);
-    for (int i = 0; i < SPARES && size == BUFFER_SIZE; i++)
-        if (atomic_compare_exchange_strong(&spares[i], &(void *){NULL}, bytes))
-            return;
-    free(bytes);
+    if (*bytes) {
+        note_lent(*bytes);
+        requested++;
+    }
 }
 
 static void store(const CUpti_Activity *record, size_t size, const struct timebase *base)
@@ -120,23 +143,28 @@ static void complete(CUcontext context, uint32_t stream, uint8_t *bytes, size_t 
 {
     (void)context;
     (void)stream;
+    (void)size;
     if (!bytes)
         return;
     struct timebase base = read_clocks();
+    bool has_work = false;
     CUpti_Activity *next = NULL;
     CUptiResult result = used ? cupti.next_record(bytes, used, &next) : CUPTI_ERROR_MAX_LIMIT_REACHED;
     while (!result) {
         CUpti_Activity *record = next;
         result = cupti.next_record(bytes, used, &next);
         size_t length = (result ? bytes + used : (uint8_t *)next) - (uint8_t *)record;
-        device_records += record->kind == CUPTI_ACTIVITY_KIND_DEVICE;
+        has_work |=
+            record->kind != CUPTI_ACTIVITY_KIND_OVERHEAD && record->kind != CUPTI_ACTIVITY_KIND_DEVICE;
         if (tracing_wants(record->kind))
             store(record, length, &base);
         handover_offer(record, length);
     }
     if (result != CUPTI_ERROR_MAX_LIMIT_REACHED)
         notice_loss("cuda-trace", 1, "buffers in which CUPTI left a record incomplete, hiding any after it");
-    recycle(bytes, size);
+    note_returned(bytes);
+    free(bytes);
+    with_work += has_work;
     completed++;
     handover_if_full();
 }
@@ -149,5 +177,5 @@ CUptiResult buffers_register(void)
 
 struct buffer_counts buffers_counts(void)
 {
-    return (struct buffer_counts){requested, completed, device_records};
+    return (struct buffer_counts){requested, completed, with_work};
 }

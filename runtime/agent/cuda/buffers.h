@@ -10,7 +10,10 @@ void buffers_read_clocks(void);
 void buffers_expect_clock(CUpti_TimestampCallbackFunc clock);
 
 struct buffer_counts {
-    uint64_t requested, completed, device_records;
+    uint64_t requested, completed;
+    uint64_t with_work; /* completed with more in them than CUPTI's records of its own flushing */
 };
 
 struct buffer_counts buffers_counts(void);
+/* When CUPTI took the oldest buffer that it still holds, or 0. */
+int64_t buffers_oldest_request(void);

@@ -10,7 +10,6 @@
     X(result_name, cuptiGetResultString)                  \
     X(call_name, cuptiGetCallbackName)                    \
     X(set_thread_id_type, cuptiSetThreadIdType)           \
-    X(set_attribute, cuptiActivitySetAttribute)           \
     X(register_buffers, cuptiActivityRegisterCallbacks)   \
     X(enable, cuptiActivityEnable)                        \
     X(disable, cuptiActivityDisable)                      \

@@ -3,7 +3,7 @@
 #include "runtime/agent/cuda/buffers.h"
 #include "runtime/agent/cuda/devices.h"
 #include "runtime/agent/cuda/handover.h"
-#include "runtime/agent/cuda/locate.h"
+#include "runtime/agent/cuda/rivals.h"
 #include "runtime/agent/cuda/suspension.h"
 #include "runtime/agent/notice.h"
 #include "runtime/agent/pool.h"
@@ -23,6 +23,7 @@
 #define LONG_SILENCE (2000 * MILLISECOND)
 #define STALL (60000 * MILLISECOND)
 #define SHORT_STALL (300 * MILLISECOND)
+#define LAST_KERNELS (500 * MILLISECOND)
 #define PATIENCE (2000 * MILLISECOND)
 
 enum phase {
@@ -35,7 +36,8 @@ static _Atomic int phase, flushing;
 static _Atomic pid_t owner; /* 0 until the thread runs */
 
 /* These belong to whichever thread flushes. */
-static int64_t started, last_heard, last_roll_call, last_flowing;
+static int64_t started, last_heard, last_roll_call, last_work;
+static uint64_t requested_by_then;
 static bool devices_known, taken_over;
 
 /* Returns false if the word still has the value after that long. */
@@ -66,6 +68,7 @@ static void give_up(void)
 {
     char reason[256];
     taken_over = true;
+    requested_by_then = buffers_counts().requested;
     suspension_forbid();
     snprintf(reason, sizeof reason,
              "a profiler inside the job, such as Proton, took CUPTI over in a way that cannot be shared; GPU "
@@ -75,69 +78,61 @@ static void give_up(void)
     notice_loss("cuda-trace", 1, reason);
 }
 
-/* An idle job and a stolen CUPTI are equally silent. To tell them apart, have CUPTI list the devices: if that
- * has worked before, and now brings no callback, the callbacks are someone else's. */
-static bool call_roll(void)
-{
-    last_roll_call = agent_now();
-    if (!devices_known || !cupti.enable_and_dump || cupti.enable_and_dump(CUPTI_ACTIVITY_KIND_DEVICE))
-        return false;
-    cupti.disable(CUPTI_ACTIVITY_KIND_DEVICE);
-    return true;
-}
-
 /* A kernel that does not finish hides everything in its buffer. A forced flush shows it and them, but it and
- * the kernels queued behind it never get their times. So that waits for a long stall, or for a snapshot. */
+ * the kernels queued behind it never get their times. So that waits for a long stall, or for a snapshot.
+ * That buffers arrive proves nothing: CUPTI records each flush, in a buffer of its own. */
 static bool should_force(void)
 {
     static uint32_t served;
     static int64_t asked;
     uint32_t requests = pool_header() ? pool_header()->gpu_flush_requests : 0;
-    int64_t now = agent_now();
+    int64_t now = agent_now(), oldest = buffers_oldest_request();
     if (requests != served)
         asked = now;
     served = requests;
-    return now - last_flowing > (asked && now - asked < 2 * SHORT_STALL ? SHORT_STALL : STALL);
+    int64_t stall = asked && now - asked < 2 * SHORT_STALL ? SHORT_STALL : STALL;
+    return oldest && now - oldest > stall && now - last_work > stall;
 }
 
-/* The first two roll calls show whether this CUPTI answers more than one. */
-static bool answers_roll_calls(void)
+/* A job need not wait for its last kernels, and they are not stuck for that. */
+static void await_last_kernels(void)
 {
-    uint64_t heard[3] = {0};
-    for (int i = 1; i < 3 && call_roll(); i++) {
-        cupti.flush(0);
-        heard[i] = buffers_counts().device_records;
+    for (int64_t start = agent_now(); agent_now() - start < LAST_KERNELS; usleep(2000)) {
+        int64_t oldest = cupti.flush(0) ? 0 : buffers_oldest_request();
+        if (!oldest || oldest > start)
+            return;
     }
-    return heard[1] && heard[2] > heard[1];
+}
+
+static bool is_time_for_roll_call(bool forced)
+{
+    int64_t now = agent_now();
+    if (!forced && (now - last_heard < LONG_SILENCE || now - last_roll_call < LONG_SILENCE))
+        return false;
+    last_roll_call = now;
+    return true;
 }
 
 static void flush(bool last)
 {
     static struct buffer_counts before;
-    static bool answers;
+    devices_known = devices_known || devices_describe();
     change(&flushing, true);
-    if (!devices_known && (devices_known = devices_describe()))
-        answers = answers_roll_calls();
+    if (last)
+        await_last_kernels();
     bool forced = last || should_force();
-    int64_t quiet_since = last_heard > last_roll_call ? last_heard : last_roll_call;
-    struct buffer_counts at_roll_call = buffers_counts();
-    bool roll_called = (forced || agent_now() - quiet_since > LONG_SILENCE) && call_roll();
     CUptiResult result = cupti.flush(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     change(&flushing, false);
 
     struct buffer_counts now = buffers_counts();
-    bool silent = now.requested == at_roll_call.requested && now.completed == at_roll_call.completed;
-    bool may_be_withheld = !forced && now.requested != now.completed; /* behind an unfinished kernel */
     if (now.completed != before.completed)
         last_heard = agent_now();
-    if (now.completed != before.completed || !may_be_withheld)
-        last_flowing = agent_now();
+    if (now.with_work != before.with_work || forced)
+        last_work = agent_now();
     before = now;
     size_t dropped = 0;
-    /* Proton can start CUDA itself, and have CUPTI before the first roll call. */
     if (result == CUPTI_ERROR_INVALID_OPERATION ||
-        (roll_called && silent && !may_be_withheld &&
-         (answers || (!now.completed && locate_is_mapped("/libproton")))))
+        (is_time_for_roll_call(forced) && rivals_have_taken_over(forced)))
         give_up();
     else if (!cupti.dropped_records(NULL, 0, &dropped) && dropped)
         notice_loss("cuda-trace", dropped, "records that CUPTI dropped for lack of buffer space");
@@ -159,10 +154,12 @@ static void *run(void *unused)
 {
     prctl(PR_SET_NAME, "cprof-flush");
     notice_thread_name(syscall(SYS_gettid), "cprof-flush", true);
-    for (bool last = false; !last && !taken_over;) {
+    for (bool last = false; !last;) {
         last = rest();
         buffers_read_clocks();
-        flush(last);
+        taken_over = taken_over && buffers_counts().requested == requested_by_then; /* or it has come back */
+        if (!taken_over)
+            flush(last);
     }
     change(&phase, FINISHED);
     return unused;
@@ -201,7 +198,7 @@ void flusher_start(void)
 {
     pthread_t thread;
     sigset_t all, previous;
-    started = last_heard = last_flowing = agent_now();
+    started = last_heard = last_work = agent_now();
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     bool failed = pthread_create(&thread, NULL, run, NULL);

@@ -4,6 +4,7 @@
 #include "runtime/agent/cuda/range_profiler.h"
 #include "runtime/agent/notice.h"
 #include "runtime/agent/stream.h"
+#include "runtime/wire/nvperf.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -125,6 +126,10 @@ static void decide(CUptiResult result)
         snprintf(reason, sizeof reason, "the job uses %s, and the range profiler came with 12.6",
                  cupti_release(text));
         remedy = "use a PyTorch or toolkit for CUDA 12.6 or later";
+    } else if (!nvperf_load(cupti.handle)) {
+        snprintf(reason, sizeof reason, "counters need " NVPERF_FILE ", which the job's %s lacks",
+                 cupti_release(text));
+        remedy = NVPERF_REMEDY;
     } else {
         snprintf(reason, sizeof reason, "the GPU's counters were refused (CUPTI %s)",
                  cupti_explain(result, text));

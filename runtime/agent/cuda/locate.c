@@ -1,5 +1,7 @@
 #include "runtime/agent/cuda/locate.h"
 
+#include "runtime/agent/cuda/rivals.h"
+
 #include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
@@ -135,6 +137,8 @@ static bool search_bundled(candidate_visitor *visit)
 
 bool locate_candidates(const char *paths, candidate_visitor *visit)
 {
+    if (rivals_own_cupti() && visit(rivals_own_cupti(), "Proton's own"))
+        return true;
     auto_matches struct matches mapped = find_mapped("/libcupti", true);
     for (size_t i = 0; i < mapped.count; i++)
         if (visit(mapped.paths[i], "the job's own"))
@@ -199,10 +203,4 @@ void *locate_function(const void *address, const char *name, const char *file)
     }
     dlerror();
     return function;
-}
-
-bool locate_is_mapped(const char *file)
-{
-    auto_matches struct matches mapped = find_mapped(file, true);
-    return mapped.count;
 }

@@ -9,8 +9,8 @@
 /* `origin` says whose the library is. Returns true to end the search. */
 typedef bool candidate_visitor(const char *path, const char *origin);
 
-/* Visits what is mapped, then the Python environment's, the toolkit's, the list of paths given, and cprof's
- * own. A library may be visited twice. Returns whether the search was ended. */
+/* Visits Proton's, what is mapped, then the Python environment's, the toolkit's, the list of paths given, and
+ * cprof's own. A library may be visited twice. Returns whether the search was ended. */
 bool locate_candidates(const char *paths, candidate_visitor *visit);
 
 /* The handle of the CUPTI that the code at an address is linked with, or else of any that is mapped, or NULL.
@@ -19,4 +19,3 @@ void *locate_for_caller(const void *address);
 /* The function that the code at an address would have called without the agent, or NULL. `file` is part of
  * the path of the library that has it. */
 void *locate_function(const void *address, const char *name, const char *file);
-bool locate_is_mapped(const char *file);

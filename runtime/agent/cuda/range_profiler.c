@@ -1,5 +1,7 @@
 #include "runtime/agent/cuda/range_profiler.h"
 
+#include "runtime/wire/nvperf.h"
+
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
 #include <cupti_range_profiler.h>
@@ -15,11 +17,14 @@
 
 #define PARAMETERS(type, name, ...) type name = {.structSize = type##_STRUCT_SIZE, __VA_ARGS__}
 
-/* For a structure that has grown since CUPTI 12.6: a release refuses any size larger than its own. */
+/* For a structure that has grown since CUPTI 13.0, in fields that stay zero: a release refuses any size
+ * larger than its own. */
 #define CALL_ANY_SIZE(function, parameters, old_last_field)                                           \
     ({                                                                                                \
-        CUptiResult result_ = CALL(function, &(parameters));                                          \
+        size_t newest_ = (parameters).structSize;                                                     \
         (parameters).structSize = CUPTI_PROFILER_STRUCT_SIZE(__typeof__(parameters), old_last_field); \
+        CUptiResult result_ = CALL(function, &(parameters));                                          \
+        (parameters).structSize = newest_;                                                            \
         result_ == CUPTI_ERROR_INVALID_PARAMETER ? CALL(function, &(parameters)) : result_;           \
     })
 
@@ -101,6 +106,7 @@ static CUptiResult configure(CUcontext context)
     static const char *const dram[][2] = {{"dram__bytes_read.sum", "dram__bytes_write.sum"},
                                           {"dram__bytes_op_read.sum", "dram__bytes_op_write.sum"}};
     CUptiResult result = CUPTI_SUCCESS;
+    nvperf_load(cupti.handle);
     for (size_t i = 0; i < sizeof dram / sizeof *dram; i++) {
         metrics[WIRE_COUNTER_DRAM_READ] = dram[i][0];
         metrics[WIRE_COUNTER_DRAM_WRITTEN] = dram[i][1];

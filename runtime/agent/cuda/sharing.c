@@ -6,6 +6,7 @@
 #include "runtime/agent/cuda/flusher.h"
 #include "runtime/agent/cuda/handover.h"
 #include "runtime/agent/cuda/locate.h"
+#include "runtime/agent/cuda/rivals.h"
 #include "runtime/agent/cuda/subscription.h"
 #include "runtime/agent/cuda/suspension.h"
 #include "runtime/agent/cuda/tracing.h"
@@ -35,10 +36,21 @@ EXPORT CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFu
     if (!atomic_flag_test_and_set(&noticed))
         notice_decision("cupti-sharing", "shared",
                         "the job's own profiler uses CUPTI too; both get their records", "");
-    CUptiResult result = buffers_register();
+    /* Registering again in the middle of a trace serves only to win CUPTI back. */
+    CUptiResult result = tracing_is_running() && !rivals_have_proton() ? CUPTI_SUCCESS : buffers_register();
     if (!result)
         handover_set_client(request, complete);
     return result;
+}
+
+/* Kineto turns per-thread buffers off whenever it stops, which in the middle of our trace is undefined. How
+ * CUPTI fills its buffers is nothing to a client that gets copies. */
+EXPORT CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *size, void *value)
+{
+    INTERPOSE(cuptiActivitySetAttribute, attribute, size, value);
+    bool is_ours = attribute == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER ||
+                   attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER;
+    return is_ours ? CUPTI_SUCCESS : real(attribute, size, value);
 }
 
 /* What came before is not the client's. */

@@ -138,15 +138,12 @@ static void enable_extras(uint32_t options)
     wanted[CUPTI_ACTIVITY_KIND_DEVICE] = true;
 }
 
-/* CUPTI wants its settings in this order. */
+/* CUPTI wants its settings in this order. It is not told that our buffers come cleared: those of a profiler
+ * that takes it over do not. */
 static CUptiResult start_kernels(void)
 {
-    uint8_t zeroed = 1;
-    CUptiResult result = cupti.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
-    if (result)
-        return result;
-    cupti.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &(size_t){sizeof zeroed}, &zeroed);
-    return buffers_register() ?: enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    CUptiResult result = cupti.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) ?: buffers_register();
+    return result ?: enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
 static const char *meaning(CUptiResult refusal)

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "runtime/gpu/metrics/pm_config.h"
+#include "runtime/wire/nvperf.h"
 
 #include <cupti_pmsampling.h>
 #include <cupti_profiler_target.h>
@@ -33,6 +34,10 @@ int pm_load(const char *paths, struct error *error)
         PARAMETERS(CUpti_Profiler_Initialize_Params, start);
         if (!*path || !(library = dlopen(path, RTLD_LAZY)) || !dlsym(library, "cuptiPmSamplingEnable"))
             continue;
+        if (!nvperf_load(library)) {
+            error_set(error, "%s has no " NVPERF_FILE " beside it; " NVPERF_REMEDY, path);
+            continue;
+        }
         CUptiResult result = CUPTI(cuptiProfilerInitialize, &start);
         if (!result)
             return 0;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "runtime/gpu/helper.h"
+#include "runtime/wire/nvperf.h"
 
 #include <stdlib.h>
 
@@ -97,6 +98,8 @@ int helper_pm_metrics(char **arguments)
     struct pm_config config;
     struct error error;
     void *library = arguments[0] && arguments[1] ? dlopen(arguments[0], RTLD_LAZY) : NULL;
+    if (library)
+        nvperf_load(library);
     if (!library || pm_config_make(&config, library, arguments[1], NULL, &error) < 0) {
         fprintf(stderr, "cprof-gpu: %s\n",
                 library ? error.text : "pm-metrics needs a CUPTI library and a chip's name");

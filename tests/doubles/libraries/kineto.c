@@ -62,8 +62,11 @@ int profiler_stop(void)
 {
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         cuptiActivityDisable(kinds[i]);
-    if (buffers_out)
+    if (buffers_out) {
         cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &(size_t){1},
+                                  &(uint8_t){0});
+    }
     return strays || buffers_out ? -1 : kernels;
 }
 

@@ -2,17 +2,30 @@
 #include "tests/doubles/libraries/profiler.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#define CUPTI(function, ...) \
-    ((__typeof__(&(function)))dlsym(dlopen("libcupti.so", RTLD_LAZY), #function))(__VA_ARGS__)
+#define CUPTI(function, ...) ((__typeof__(&(function)))dlsym(open_cupti(), #function))(__VA_ARGS__)
+
+/* It prefers the copy that Triton's wheel brings. */
+static void *open_cupti(void)
+{
+    Dl_info self;
+    char path[4096];
+    dladdr(open_cupti, &self);
+    snprintf(path, sizeof path, "%.*s/../backends/nvidia/lib/cupti/libcupti.so",
+             (int)(strrchr(self.dli_fname, '/') - self.dli_fname), self.dli_fname);
+    return dlopen(path, RTLD_LAZY) ?: dlopen("libcupti.so", RTLD_LAZY);
+}
 
 static CUpti_SubscriberHandle subscription;
 static _Atomic int kernels;
 
 static void request(uint8_t **bytes, size_t *size, size_t *most)
 {
-    *bytes = calloc(1, *size = 1 << 16);
+    *size = 1 << 16;
+    *bytes = memset(malloc(*size), 0xff, *size);
     *most = 0;
 }
 
