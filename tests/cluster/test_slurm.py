@@ -51,8 +51,8 @@ def test_tasks_on_one_host_write_a_file_each_and_read_as_one_run(cprof, slurm):
     slurm(f"srun --ntasks=3 cprof profile -o logs/run%h {PROGRAMS}/split cpu 0.2")
     names = sorted(path.name for path in (cprof.folder / "logs").iterdir())
     assert names == [f"runnode1.rank{rank}.cprof" for rank in range(3)]
-    processes = Report(cprof, cprof.folder / "logs").table("processes")
-    assert sorted(row["rank"] for row in processes) == [0, 1, 2]
+    ranks = Report(cprof, cprof.folder / "logs").table("ranks")
+    assert sorted(row["rank"] for row in ranks) == [0, 1, 2]
 
 
 def test_scancel_signals_the_job_once_and_leaves_a_whole_report(cprof, slurm):
