@@ -9,7 +9,7 @@ enum price {
     PRICE_RANGE = 100,
     PRICE_OPERATOR = 350,
     PRICE_GPU_RECORD = 1200, /* a kernel, a copy or a CUDA call */
-    PRICE_SAMPLE = 10000,
+    PRICE_SAMPLE = 20000,
 };
 
 struct process_cost {

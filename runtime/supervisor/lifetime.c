@@ -79,7 +79,8 @@ void lifetime_exit(struct recorder *recorder, struct process *sender, const stru
         return;
     }
     struct process *child = map_pointer(&recorder->processes, exit->pid);
-    if (!child || (child->life == LIFE_RETIRED && child->reaped)) {
+    /* An end can be told more than once: PyTorch peeks with WNOWAIT, and a tracer hears of it too. */
+    if (!child) {
         child = recorder_process(recorder, exit->pid);
         child->row.parent = sender->row.id;
         child->row.start = exit->time;

@@ -33,9 +33,8 @@ static sigset_t set_of(int signal)
 }
 
 /* `pkill cprof` must not pass for a broadcast. The arguments lie in a row, up to the environment. */
-static void take_other_name(void)
+static void replace_arguments(void)
 {
-    prctl(PR_SET_NAME, WITNESS_NAME);
     char *line = program_invocation_name;
     size_t length =
         environ[0] > line && environ[0] - line < 1 << 21 ? (size_t)(environ[0] - line) : strlen(line);
@@ -46,7 +45,7 @@ static void take_other_name(void)
 
 static _Noreturn void be_witness(int questions, int answers)
 {
-    take_other_name();
+    replace_arguments();
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         close(fd);
     unsigned char signal;
@@ -62,12 +61,17 @@ static _Noreturn void be_witness(int questions, int answers)
 static void start_witness(struct signals *signals)
 {
     int questions[2] = {-1, -1}, answers[2] = {-1, -1};
+    /* It is born with its name, by which it is told from the job's processes. */
+    char own_name[16] = "";
+    prctl(PR_GET_NAME, own_name);
+    prctl(PR_SET_NAME, WITNESS_NAME);
     signals->witness = pipe2(questions, O_CLOEXEC) == 0 && pipe2(answers, O_CLOEXEC) == 0 ? fork() : -1;
     if (signals->witness == 0) {
         close(questions[1]);
         close(answers[0]);
         be_witness(questions[0], answers[1]);
     }
+    prctl(PR_SET_NAME, own_name);
     cleanup_close(&questions[0]);
     cleanup_close(&answers[1]);
     signals->questions = questions[1];

@@ -50,6 +50,20 @@ def test_thousands_of_short_processes_lose_nothing(cprof):
     assert (report.table("losses"), reasons(report)) == ([], "")
 
 
+def test_a_child_that_is_peeked_at_before_it_is_reaped_counts_once(cprof):
+    script = """
+import os, time
+child = os.fork() or os._exit(4)
+os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+time.sleep(0.4)
+os.wait()
+"""
+    report = cprof.profile(
+        sys.executable, "-c", script, under=["taskset", "-c", min(os.sched_getaffinity(0))]
+    )
+    assert sorted(row["exit"] for row in report.table("processes")) == [0, 4]
+
+
 def test_an_orphan_is_recorded_to_its_end(cprof):
     report = cprof.profile("sh", "-c", f"({ACT} rest:0.1 mark:late _exit:4 &) | cat; sleep 0.2")
     assert "late" in report.by_name("ranges")
