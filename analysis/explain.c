@@ -146,8 +146,8 @@ char *explain_no_gpu_work(const struct view *view)
             only_others = view_shows(view, trace_event(trace, table, i));
     if (only_others)
         return xstrdup("the job's GPU work held none of this kind");
-    return explain_hidden(view, TABLE_KERNELS, TABLE_GRAPHS)
-               ?: explain_no_gpu(trace) ?: explain_off(trace, "cuda-trace") ?: explain_nothing_launched(trace);
+    return explain_no_gpu(trace)
+               ?: explain_hidden(view, TABLE_KERNELS, TABLE_GRAPHS) ?: explain_off(trace, "cuda-trace") ?: explain_nothing_launched(trace);
 }
 
 char *explain_no_api(const struct view *view)
@@ -168,8 +168,8 @@ char *explain_no_ranges(const struct view *view)
 {
     return explain_hidden(view, TABLE_RANGES, TABLE_RANGES)
                ?: explain_off(view->trace, "nvtx")
-                      ?: xstrdup("the job marked none; name its phases with torch.cuda.nvtx.range() or "
-                                 "torch.profiler.record_function()");
+                      ?: xstrdup("the job marked none with NVTX, as torch.cuda.nvtx.range() does; the scopes of "
+                                 "torch.profiler.record_function() are in --report ops");
 }
 
 char *explain_no_cpu_samples(const struct view *view)

@@ -18,6 +18,7 @@ struct counting {
     const struct view *view;
     const struct step *steps;
     size_t count;
+    bool by_line; /* Python is keyed by frame, and not by file and function */
     struct map by_key;
     ARRAY(struct running_sum) sums;
 };
@@ -74,7 +75,7 @@ static void charge_sample(struct counting *counting, const struct sample_row *sa
         return;
     for (; step < counting->count && counting->steps[step].start < event_end(event); step++) {
         const struct step *within = &counting->steps[step];
-        charge(counting, map_pair(frame->file, frame->name), step,
+        charge(counting, counting->by_line ? frame->id : map_pair(frame->file, frame->name), step,
                later(0, earlier(event_end(event), within->end) - later(event->start, within->start)),
                event->start >= within->start);
     }
@@ -125,10 +126,18 @@ static void charge_threads(struct counting *counting, enum report_table table)
         array_free(&open[thread]);
 }
 
+static char *name_of(const struct counting *counting, enum cost_kind kind, uint64_t key)
+{
+    const struct trace *trace = counting->view->trace;
+    if (kind == COST_PYTHON && counting->by_line)
+        return place_text(trace, (struct place){.frame = key});
+    const char *name = trace_text(trace, (string_id)key), *file = trace_text(trace, key >> 32);
+    return *file ? text_format("%s (%s)", name, text_basename(file)) : xstrdup(name);
+}
+
 static void count_table(struct counting *counting, enum report_table table, enum cost_kind kind,
                         step_costs *costs)
 {
-    const struct trace *trace = counting->view->trace;
     if (table_is_gpu_work(table))
         charge_gpu_work(counting, table);
     else
@@ -136,11 +145,10 @@ static void count_table(struct counting *counting, enum report_table table, enum
     double steps = (double)counting->count;
     array_each (sum, &counting->sums) {
         close_step(sum);
-        const char *name = trace_text(trace, (string_id)sum->key), *file = trace_text(trace, sum->key >> 32);
         double mean = sum->sum / steps, spread = sum->squares - mean * sum->sum;
-        *array_push(costs) = (struct step_cost){
-            kind, *file ? text_format("%s (%s)", name, text_basename(file)) : xstrdup(name), mean,
-            steps > 1 && spread > 0 ? spread / (steps - 1) : 0, sum->count / steps};
+        *array_push(costs) =
+            (struct step_cost){kind, name_of(counting, kind, sum->key), mean,
+                               steps > 1 && spread > 0 ? spread / (steps - 1) : 0, sum->count / steps};
     }
     array_free(&counting->sums);
     map_free(&counting->by_key);
@@ -170,9 +178,9 @@ static void merge_alike(step_costs *costs)
     costs->count = kept;
 }
 
-step_costs step_costs_find(const struct view *view, const struct step *steps, size_t count)
+static step_costs find_costs(const struct view *view, const struct step *steps, size_t count, bool by_line)
 {
-    struct counting counting = {.view = view, .steps = steps, .count = count};
+    struct counting counting = {.view = view, .steps = steps, .count = count, .by_line = by_line};
     step_costs costs = {0};
     for (int table = TABLE_KERNELS; table <= TABLE_GRAPHS; table++)
         count_table(&counting, table, COST_KERNEL, &costs);
@@ -185,6 +193,11 @@ step_costs step_costs_find(const struct view *view, const struct step *steps, si
     array_sort(&costs, compare_costs);
     merge_alike(&costs);
     return costs;
+}
+
+step_costs step_costs_find(const struct view *view, const struct step *steps, size_t count)
+{
+    return find_costs(view, steps, count, false);
 }
 
 const struct step_cost *step_costs_lookup(const step_costs *costs, const struct step_cost *like)
@@ -212,9 +225,16 @@ char *step_explain(const struct view *view, const struct step *step)
         return buffer_take(&words);
     const struct step *from = steady.first + later(0, step - steady.first - NEIGHBOURS);
     size_t count = earlier(2 * NEIGHBOURS, steady.first + steady.count - from);
-    step_costs usual = step_costs_find(view, from, count), here = step_costs_find(view, step, 1);
+    step_costs usual = find_costs(view, from, count, true), here = find_costs(view, step, 1, true);
     bool is_among = step >= from;
-    for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++) {
+    const struct host *host = host_of(view->trace);
+    int64_t compiling = spans_time(&host->threads[host->main_thread].doing[DOING_COMPILATION],
+                                   (struct span){step->start, step->end});
+    /* A compiler runs operators on fake tensors, and they would take the blame. */
+    bool compiled = compiling > excess / 2;
+    if (compiled)
+        buffer_format(&words, "%s in the compiler", say_time(compiling).text);
+    for (enum cost_kind kind = compiled ? COST_PYTHON : 0; kind < COST_KIND_COUNT; kind++) {
         const struct step_cost *worst = NULL;
         double most = (double)excess / 4;
         array_each (cost, &here) {
@@ -228,10 +248,10 @@ char *step_explain(const struct view *view, const struct step *step)
         }
         auto_free char *name = worst ? text_shorten(worst->name, 70) : NULL;
         if (name)
-            buffer_format(&words, "%s%s more in %s", words.count ? "; " : "", say_time((int64_t)most).text,
-                          name);
+            buffer_format(&words, "%s%s more %s %s", words.count ? "; " : "", say_time((int64_t)most).text,
+                          kind == COST_PYTHON ? "at" : "in", name);
     }
-    if (spans_time(&host_of(view->trace)->throttled, (struct span){step->start, step->end}))
+    if (spans_time(&host->throttled, (struct span){step->start, step->end}))
         buffer_format(&words, "%sthe CPU quota ran out", words.count ? "; " : "");
     step_costs_free(&usual);
     step_costs_free(&here);

@@ -105,6 +105,14 @@ static int store_switch(const struct option_spec *option, void *settings, const 
     return 0;
 }
 
+/* As in -qf, or -fo NAME. */
+static bool is_cluster(const struct command *command, const struct option_spec *first, const char *argument)
+{
+    char second[] = {'-', argument[2], 0}, *value;
+    return (first->kind == OPTION_FLAG || first->kind == OPTION_SWITCH) && argument[1] != '-' &&
+           strlen(argument) == 3 && argument[2] != '-' && find_option(command, second, &value);
+}
+
 /* Moves the operands to the front of `arguments`. Returns 1 when help was asked for. */
 static int parse(const struct command *command, char **arguments, void *settings, struct error *error)
 {
@@ -124,6 +132,8 @@ static int parse(const struct command *command, char **arguments, void *settings
         const struct option_spec *option = find_option(command, argument, &value);
         if (!option)
             return no_such_option(command, argument, error);
+        if (is_cluster(command, option, argument))
+            return error_set(error, "give short options one by one, as in -%c -%s", argument[1], value);
         if (option->kind == OPTION_SWITCH) {
             if (store_switch(option, settings, value, &next, error) < 0)
                 return -1;

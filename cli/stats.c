@@ -95,8 +95,23 @@ static void print_table(const struct settings *settings, const char *format, con
         table_print_csv(stdout, table);
     else
         print_text(kinds->items[index], table, why_empty, settings->full);
+    if (!text_equal(format, "text") && settings->tables.count && !table_height(table) && why_empty)
+        command_fail(0, "%s has no rows: %s", kinds->items[index]->name, why_empty);
     if (json && index == kinds->count - 1)
         fputs(keyed ? "\n}\n" : "\n", stdout);
+}
+
+/* `consulted` has the filters that a table met. The others hide noise that nobody misses. */
+static void tell_hidden(const struct view *view, uint32_t consulted)
+{
+    static const enum filter_id told[] = {FILTER_IDLE_THREADS, FILTER_SUSPECT_TIMESTAMPS};
+    for (size_t i = 0; i < LENGTH(told); i++) {
+        const struct filter *filter = &view->filters[told[i]];
+        if (!(consulted >> told[i] & 1) || !filter->hidden || !view_filters(view, told[i]))
+            continue;
+        auto_free char *text = text_format("%s; --filter %s=off shows them", filter->hides, filter->id);
+        print_wrapped(stdout, "hidden: ", text, 2, terminal_width(stdout));
+    }
 }
 
 static int print_report(const struct settings *settings, const char *format, const kind_list *kinds,
@@ -109,11 +124,16 @@ static int print_report(const struct settings *settings, const char *format, con
     bool partial = false;
     for (size_t i = 0; i < kinds->count; i++) {
         const struct table_kind *kind = kinds->items[i];
-        struct table table = table_build(kind, &view);
+        uint32_t consulted = 0;
+        struct view watched = view;
+        watched.consulted = &consulted;
+        struct table table = table_build(kind, &watched);
         auto_free char *why =
             !table_height(&table) && kind->explain_empty ? kind->explain_empty(&view) : NULL;
         partial |= !kind->sums && view.to > view.trace->held_until;
         print_table(settings, format, kinds, i, &table, why);
+        if (kind->sums && text_equal(format, "text"))
+            tell_hidden(&view, consulted);
         table_free(&table);
     }
     if (!kinds->count)

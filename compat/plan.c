@@ -114,6 +114,10 @@ static void decide(const struct planning *planning, enum ladder_id index)
         if (is_fallback(index, i, wanted) && (!missed || (off && wanted < 0)))
             missed = &why[i];
     explain(decision, &ladder->rungs[chosen], missed);
+    if (wanted == chosen && chosen > 0 && !off) {
+        auto_free char *gives = decision->reason;
+        decision->reason = text_format("%s, as the request calls for", gives);
+    }
 
     const char *required = planning->request->wishes[index].required_mode;
     for (int i = 0; i < length; i++) {

@@ -5,6 +5,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -105,7 +106,13 @@ static cJSON *read_manifest(struct report_reader *reader, const char *path, stru
 {
     struct stat status;
     if (reader->fd < 0 || fstat(reader->fd, &status) < 0) {
-        error_set(error, "cannot open %s: %m", path);
+        int failure = errno;
+        auto_free char *suffixed = text_format("%s.cprof", path);
+        if (failure == ENOENT && access(suffixed, F_OK) == 0)
+            error_set(error, "cannot open %s: %s (did you mean %s?)", path, strerror(failure), suffixed);
+        else
+            error_set(error, "cannot open %s: %s%s", path, strerror(failure),
+                      failure == EACCES ? "; a report is private until its owner runs chmod +r on it" : "");
         return NULL;
     }
     bool opened = !S_ISDIR(status.st_mode) && open_archive(reader);

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
+#define LONGEST_SAMPLE (20 * MILLISECOND)
+
 /* The thread with the most time in one kind of work. */
 static uint32_t busiest_at(const struct view *view, enum doing doing, bool main_only, int64_t *time)
 {
@@ -97,9 +99,14 @@ void check_slow_loader(struct findings *findings)
 static int64_t steps_that_compile(const struct view *view, const spans *compiling)
 {
     int64_t count = 0;
-    array_each (step, &view->trace->steps)
-        count += step > view->trace->steps.items && step->start >= view->from && step->end <= view->to &&
-                 spans_time(compiling, (struct span){step->start, step->end}) >= MILLISECOND;
+    array_each (step, &view->trace->steps) {
+        if (step == view->trace->steps.items || step->start < view->from || step->end > view->to)
+            continue;
+        /* The last sample of the step before stands for time that may reach into this one. */
+        int64_t overhang = spans_hold(compiling, step->start - 1) ? LONGEST_SAMPLE : 0;
+        count += spans_time(compiling, (struct span){earlier(step->start + overhang, step->end),
+                                                     step->end}) >= MILLISECOND;
+    }
     return count;
 }
 
@@ -210,10 +217,41 @@ static void expose_operators(const struct view *view, struct exposure *worst)
         weigh_exposure(view, process, &sets[2 * process], &sets[2 * process + 1], worst);
 }
 
+/* Where a process's main thread mostly was while any of its threads ran a collective. */
+static struct place line_beside_collectives(const struct view *view, uint32_t process)
+{
+    const struct trace *trace = view->trace;
+    const struct host *host = host_of(trace);
+    spans talking = {0};
+    uint32_t main_thread = 0;
+    array_each (thread, &trace->threads) {
+        if (thread->process != process)
+            continue;
+        if (thread->tid == trace->processes.items[process].pid)
+            main_thread = thread->id;
+        array_each (span, &host->threads[thread->id].doing[DOING_COMMUNICATION])
+            spans_add(&talking, span->start, span->end);
+    }
+    spans_tidy(&talking);
+    struct map lines = {0};
+    array_each (each, &host->threads[main_thread].samples) {
+        const struct event *event = &(*each)->event;
+        int64_t time = view_covers(view, event)
+                           ? spans_time(&talking, (struct span){event->start, event_end(event)})
+                           : 0;
+        if (time)
+            map_at(&lines, place_key((struct place){.frame = host->own_frame[(*each)->stack]}))->value +=
+                time;
+    }
+    struct place place = place_heaviest(trace, &lines);
+    map_free(&lines);
+    array_free(&talking);
+    return place;
+}
+
 void check_exposed_communication(struct findings *findings)
 {
     const struct idle *idle = &findings->idle;
-    const struct host *host = host_of(findings->view.trace);
     struct exposure worst = {0};
     if (idle->gpus.count) {
         expose_kernels(&findings->view, &worst);
@@ -228,11 +266,8 @@ void check_exposed_communication(struct findings *findings)
     if (!costs_share(findings, worst.exposed, 0.1))
         return;
     /* A thread runs ahead of its GPU, so only without one is it where the collective is. */
-    struct place place = {0};
-    array_each (thread, &host->trace->threads)
-        if (!idle->gpus.count && thread->process == worst.process &&
-            thread->tid == trace_process_of(host->trace, thread->id)->pid)
-            place.frame = host_frame_near(host, thread->id, (worst.longest.start + worst.longest.end) / 2);
+    struct place place =
+        idle->gpus.count ? (struct place){0} : line_beside_collectives(&findings->view, worst.process);
     finding_add(
         findings, "exposed-communication", worst.exposed, place, worst.longest,
         text_format("collectives took %s, and for %s of that nothing was computed",

@@ -33,7 +33,7 @@ static enum counter_kind kind_of(const char *name)
 
 struct series {
     const char *name;
-    uint32_t pid;
+    const struct process_row *process;
     const struct counter_row *last;
     int64_t before, peak; /* the value as the view begins, and the highest in it */
     double peak_rate;
@@ -56,14 +56,18 @@ static void add_row(struct series *series, const struct counter_row *row, int64_
 static int compare_series(const void *a, const void *b)
 {
     const struct series *first = a, *second = b;
-    return COMPARE(first->pid, second->pid) ?: strcmp(first->name, second->name);
+    return COMPARE(first->process->pid, second->process->pid) ?: strcmp(first->name, second->name);
 }
 
-static void print_series(struct table *table, const struct series *series, int64_t span)
+static void print_series(struct table *table, const struct series *series, const struct view *view)
 {
+    const struct process_row *process = series->process;
+    int64_t span =
+        process->id ? MIN(process->end ?: TIME_NEVER, view_end(view)) - MAX(process->start, view_start(view))
+                    : view_span(view);
     table_text(table, series->name);
-    if (series->pid)
-        table_integer(table, series->pid);
+    if (process->pid)
+        table_integer(table, process->pid);
     else
         table_null(table);
     if (kind_of(series->name) == COUNTER_LEVEL) {
@@ -95,14 +99,14 @@ static void fill_counters(struct table *table, const struct view *view)
         struct map_entry *entry = map_at(&numbers, map_pair(row->event.thread, row->event.name));
         if (!entry->value) {
             *array_push(&all) =
-                (struct series){.name = name, .pid = trace_process_of(trace, row->event.thread)->pid};
+                (struct series){.name = name, .process = trace_process_of(trace, row->event.thread)};
             entry->value = all.count;
         }
         add_row(&all.items[entry->value - 1], row, from);
     }
     array_sort(&all, compare_series);
     array_each (series, &all)
-        print_series(table, series, view_span(view));
+        print_series(table, series, view);
     array_free(&all);
     map_free(&numbers);
 }

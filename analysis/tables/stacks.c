@@ -79,7 +79,8 @@ static void charge(struct summing *summing, const struct frame_row *frame, uint3
     sum->last_stack = leaf;
 }
 
-/* As while the interpreter starts and stops. Its hidden frames would pass their time on to main(). */
+/* As while the interpreter starts and stops, and in all of perf's samples, which have no Python frames. Its
+ * hidden frames would pass their time on to main(). */
 static bool in_bare_interpreter(const struct view *view, uint32_t stack)
 {
     const struct frame_row *leaf = trace_frame_of(view->trace, stack);
@@ -129,7 +130,7 @@ static void fill_cpu(struct table *table, const struct view *view)
         table_integer(table, (int64_t)sum->total.all);
         table_integer(table, (int64_t)sum->total.in[STATE_GPU_WAIT]);
         table_text(table, sum->frame->name                        ? trace_text(view->trace, sum->frame->name)
-                          : sum->frame->kind == FRAME_INTERPRETER ? "(the interpreter, outside Python code)"
+                          : sum->frame->kind == FRAME_INTERPRETER ? "(CPython's own code)"
                                                                   : "(no stack)");
         table_text(table, text_basename(file));
         table_text(table, file);

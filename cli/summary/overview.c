@@ -6,8 +6,11 @@
 #include "analysis/per_step.h"
 #include "analysis/thread_time.h"
 #include "analysis/words.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "cli/summary/parts.h"
+
+#include <math.h>
 
 enum {
     MOST_GPUS = 4,
@@ -152,6 +155,16 @@ static void print_gpus(const struct summary *summary)
     gpu_uses_free(&gpus);
 }
 
+/* Whether the job stood in line for CPUs that it was not using itself, with no quota to blame. */
+static bool is_crowded_out(const struct summary *summary, const struct thread_time *main, double cpus_used)
+{
+    const cJSON *host = cJSON_GetObjectItem(summary->view->trace->manifest, "host");
+    double cpus = cJSON_GetNumberValue(cJSON_GetObjectItem(host, "cpus"));
+    return main->runnable > SECOND && share_of(main->runnable, thread_time_total(main)) > 0.3 &&
+           cpus_used < fmin(cpus / 2, 1) && cpus > 0 &&
+           counter_course(summary->view, "cpu.throttled_ns").gain <= 0;
+}
+
 static void print_cpus(const struct summary *summary)
 {
     const struct view *view = summary->view;
@@ -191,7 +204,10 @@ static void print_cpus(const struct summary *summary)
             buffer_format(&line, "%s%s %.0f%%", line.count ? ", " : "", parts[i].state,
                           100 * share_of(parts[i].time, thread_time_total(main)));
     if (line.count && text_equal(main->source, "schedule"))
-        summary_line(summary, "", "main thread: %s", line.items);
+        summary_line(summary, "", "main thread: %s%s", line.items,
+                     is_crowded_out(summary, main, running / (double)watched)
+                         ? "; other programs had the CPUs, so times here are too long"
+                         : "");
     array_free(&line);
 }
 

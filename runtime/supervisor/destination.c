@@ -128,12 +128,17 @@ static int open_named(struct destination *to, const char *pattern, struct error 
 int destination_open(struct destination *to, const char *pattern, bool force, struct error *error)
 {
     *to = (struct destination){.fd = -1};
+    struct stat status;
+    if (pattern && (text_equal(pattern, "-") ||
+                    (stat(pattern, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))) ||
+                    text_starts(pattern, "/dev/std")))
+        return error_set(error, "-o %s: a report must be a file, since cprof reads it back; give it a name",
+                         pattern);
     for (unsigned number = 1; number == 1 || (!pattern && to->fd < 0 && errno == EEXIST); number++) {
         auto_free char *numbered = text_format("report%u", number);
         if (open_named(to, pattern ?: numbered, error) < 0)
             return -1;
     }
-    struct stat status;
     if (to->fd < 0 && errno == EEXIST) {
         if (stat(to->path, &status) == 0 && !S_ISREG(status.st_mode))
             return error_set(error, "%s exists and is no file; choose another name with -o", to->path);

@@ -120,10 +120,14 @@ void signals_wait(struct signals *signals, pid_t job, int64_t deadline)
     bool is_our_own = signal == SIGCHLD || signal == SIGPIPE || signal == SIGXFSZ || signal == SIGXCPU;
     if (signal <= 0 || is_our_own)
         return;
+    bool broadcast = was_broadcast(signals, &info);
+    /* What the job tells its parent must not come back to it. */
+    if (!broadcast && info.si_code <= 0 && info.si_pid == job)
+        return;
     if (is_stop(signal) || signal == SIGCONT)
         signals->stop_requested = signal != SIGCONT;
     /* A job that has left our process group gets nothing that is sent to it. */
-    if (!was_broadcast(signals, &info) || getpgid(job) != getpgrp())
+    if (!broadcast || getpgid(job) != getpgrp())
         kill(job, signal);
 }
 

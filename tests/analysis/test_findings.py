@@ -167,3 +167,11 @@ def test_recompilation_without_steps_is_told_from_graph_breaks(cprof, lines, fir
         run.sample([frame, f"{TORCH}/_dynamo/convert_frame.py:9:_compile"], number * 200 * MS, 150 * MS)
         run.sample([frame], number * 200 * MS + 150 * MS, 50 * MS)
     assert ("recompilation" in findings(cprof, run)) == fires
+
+
+def test_a_sample_that_reaches_into_the_next_step_is_no_second_compilation(cprof):
+    run = compiles_in(0, 5, gpu=False)
+    run.sample(
+        ["/job/train.py:35:train", f"{TORCH}/_dynamo/convert_frame.py:9:_compile"], run.ends[5] - MS, 5 * MS
+    )
+    assert "recompilation" not in findings(cprof, run)

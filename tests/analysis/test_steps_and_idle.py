@@ -49,9 +49,14 @@ def test_warm_up_is_set_apart_and_the_slowest_explained(cprof):
     assert [step["step"] for step in steps if step["warm_up"]] == [1, 2]
     (slowest,) = [step for step in steps if step["slowest"]]
     assert slowest["step"] == 13 and slowest["data_wait_ns"] == 40 * MS
-    assert f"39.9 ms more in {LOADER}" in slowest["note"]
+    assert slowest["note"] == f"slowest: 39.9 ms more in {LOADER}; 39.9 ms more at train.py:31 in train"
     summary = cprof.run("stats", report.path).stdout
     assert "18, median 8.12 ms" in summary and "slowest 48.0 ms (step 13)" in summary
+
+
+def test_a_step_that_compiles_says_so(cprof):
+    steps = Training(gpu=False, compiling=lambda step: 90 * MS * (step == 9)).write(cprof).table("steps")
+    assert steps[9]["note"] == "slowest: 90.0 ms in the compiler; 90.0 ms more at train.py:35 in train"
 
 
 def test_startup_filter(cprof):

@@ -111,3 +111,32 @@ def test_only_functions_and_lines_that_cost_something_are_hottest(cprof):
     text = summary(cprof, run)
     assert "leaf" in text and "a.py:1 in work" in text
     assert "outer" not in text and "launcher" not in text
+
+
+def test_a_range_does_not_hide_why_there_is_no_gpu_work(cprof):
+    path = no_gpu().write(cprof).path
+    assert "no GPU is visible" in cprof.run("stats", "--range=0.2:0.4", path).stdout
+    done = cprof.run("stats", "--report=kernels", "--format=json", path)
+    assert done.stdout.strip() == "[]" and "no GPU is visible" in done.stderr
+
+
+@pytest.mark.parametrize("table", ["python", "lines", "threads"])
+def test_a_table_says_that_it_hides_a_waiting_thread(cprof, table):
+    run = Synthetic()
+    run.schedule(0, S, S)
+    run.sample(["/job/a.py:1:work"], 0, S)
+    run.sample(["/job/a.py:9:consumer"], 0, S, BLOCKED, thread=run.thread("consumer"))
+    run.schedule(0, S, 0, thread=2)
+    path = run.write(cprof).path
+    hidden = cprof.run("stats", "--report", table, path).stdout
+    shown = cprof.run("stats", "--report", table, "--filter=idle-threads=off", path).stdout
+    assert "idle-threads=off" in hidden and "consumer" not in hidden
+    assert "idle-threads=off" not in shown and "consumer" in shown
+
+
+@pytest.mark.parametrize(("own_threads", "blamed"), [(1, True), (8, False)])
+def test_a_busy_machine_is_told_from_a_busy_job(cprof, own_threads, blamed):
+    run = Synthetic(duration=4 * S, host={"name": "synthetic", "cpus": 2})
+    for thread in [run.main] + [run.thread("worker") for _ in range(own_threads - 1)]:
+        run.schedule(0, 4 * S, S, runnable=3 * S, thread=thread)
+    assert ("other programs had the CPUs" in summary(cprof, run)) == blamed

@@ -206,3 +206,10 @@ def test_a_flight_recorder_tells_what_it_discarded(cprof):
     report = run.write(cprof)
     assert [pick(row, "source", "count") for row in report.table("losses")] == [("flight-recorder", 77)]
     assert "50.0% of the captured time" in cprof.run("stats", report.path).stdout
+
+
+def test_the_rate_of_a_process_is_over_its_own_life(cprof):
+    run = Synthetic(duration=1000 * MS)
+    worker = run.process("worker", start=200 * MS, end=400 * MS)
+    run.counter("process.read_bytes", 390 * MS, 1000, thread=worker)
+    assert run.write(cprof).by_name("counters")["process.read_bytes"]["per_second"] == 5000

@@ -51,3 +51,21 @@ def test_the_installer():
 
 def test_help_takes_a_command(cprof):
     assert cprof.run("help", "doctor").stdout == cprof.run("doctor", "--help").stdout
+
+
+def test_a_report_named_as_it_was_with_o(cprof):
+    Synthetic(MS).write(cprof, name="run")
+    assert "did you mean run.cprof?" in cprof.run("stats", "run", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (["-qf"], "as in -q -f"),
+        (["-fo", "run"], "as in -f -o"),
+        (["-o", "/dev/null"], "must be a file"),
+        (["-o", "-"], "must be a file"),
+    ],
+)
+def test_profile_options(cprof, options, advice):
+    assert advice in cprof.run("profile", *options, "true", status=125).stderr

@@ -147,3 +147,14 @@ def test_a_daemon_does_not_hold_cprof(cprof):
     daemon = int(report.stdout)
     os.kill(daemon, signal.SIGKILL)
     assert {row["pid"]: row["exit"] for row in report.table("processes")}[daemon] is None
+
+
+def test_a_signal_from_the_job_to_its_parent_does_not_come_back(cprof):
+    assert cprof.profile("sh", "-c", "kill -USR1 $PPID; sleep 0.3; echo alive").stdout == "alive\n"
+
+
+def test_a_child_that_crashes_is_named_though_the_job_goes_on(cprof):
+    report = cprof.profile("sh", "-c", f"{ACT} push:decode raise:11; {ACT} raise:15; true")
+    (pid,) = [row["pid"] for row in report.table("processes") if row["signal"] == 11]
+    assert f"Died process {pid} was killed by signal 11" in report.summary
+    assert f"in process {pid}: decode" in report.summary and "signal 15" not in report.summary
