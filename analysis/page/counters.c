@@ -198,7 +198,7 @@ static cJSON *group_for(const struct trace *trace, const struct series *series, 
     if (!series->last->thread)
         return group_new("counters", "Container", "counters", true, 0);
     auto_free char *title = text_format("Process %u", trace_process_of(trace, series->last->thread)->pid);
-    return group_new("counters", title, "counters", false, 0);
+    return group_new("thread", title, "", true, 0);
 }
 
 void page_add_counters(struct builder *builder, cJSON *groups)
@@ -206,6 +206,7 @@ void page_add_counters(struct builder *builder, cJSON *groups)
     struct all_series all = {0};
     collect(builder, &all);
     array_sort(&all.list, compare_series);
+    cJSON *processes = group_new("counters", "Each process", "counters", false, 0);
     for (size_t i = 0, count = 0; i < all.list.count; count++) {
         uint64_t key = all.list.items[i].group;
         cJSON *group = group_for(builder->trace, &all.list.items[i], count < MOST_OPEN_GROUPS);
@@ -217,7 +218,9 @@ void page_add_counters(struct builder *builder, cJSON *groups)
                 add_metric(builder, &all.list.items[i], group);
         }
         group_add_note(group, "Unchanging", steady.items);
-        group_keep(groups, group);
+        bool of_process = key >> 32 == UINT32_MAX && (uint32_t)key;
+        group_keep(of_process ? cJSON_GetObjectItem(processes, "groups") : groups, group);
     }
+    group_keep(groups, processes);
     array_free(&all.list);
 }

@@ -69,7 +69,7 @@ static struct track *find_stream(struct gpu *gpu, uint32_t process, uint32_t id)
 
 static void add_busy(item_list *busy, struct item work)
 {
-    struct item *last = busy->count ? array_last(busy) : NULL;
+    struct item *last = items_last(busy);
     if (work.marks & 1 << FILTER_SUSPECT_TIMESTAMPS || (last && work.end <= last->end))
         return;
     if (!last || work.start > last->end || work.marks != last->marks) {
@@ -145,7 +145,7 @@ static void add_idle_piece(void *context, const struct idle_piece *piece)
     item_list *lane = track_lane(&gpu->idle, 0);
     struct item item = {piece->span.start, .name = name->value, .kind = ITEM_IDLE,
                         .marks = early << FILTER_STARTUP};
-    struct item *last = lane->count ? array_last(lane) : NULL;
+    struct item *last = items_last(lane);
     if (!last || last->end != item.start || last->name != item.name || last->marks != item.marks)
         *(last = array_push(lane)) = item;
     last->end = piece->span.end;

@@ -1,4 +1,3 @@
-/* The coarser levels of a lane, which let the page draw any zoom from a few items a pixel. */
 #include "analysis/page/item.h"
 
 enum {
@@ -6,6 +5,11 @@ enum {
     WIDEST_BITS = 56,
     MOST_OPEN = 64, /* one for each combination of filters */
 };
+
+struct item *items_last(const item_list *items)
+{
+    return items->count ? array_last(items) : NULL;
+}
 
 static int bit_length(uint64_t value)
 {

@@ -51,5 +51,8 @@ struct item {
 /* In the order of their starts. */
 typedef ARRAY(struct item) item_list;
 
+/* NULL for an empty list. */
+struct item *items_last(const item_list *items);
+
 /* About a fifth as many items, made by merging those shorter than `*resolution`, which it raises to suit. */
 item_list items_coarsen(const item_list *items, int64_t *resolution);

@@ -42,7 +42,7 @@ const char *phase_of(const struct trace *trace, const struct op_row *op)
 void phases_add(struct builder *builder, struct track *track, const char *phase, struct item item)
 {
     item_list *lane = track_lane(track, 0);
-    struct item *last = lane->count ? array_last(lane) : NULL;
+    struct item *last = items_last(lane);
     uint32_t name = builder_text(builder, phase);
     if (last && last->name == name && last->marks == item.marks) {
         last->end = item.end > last->end ? item.end : last->end;

@@ -15,7 +15,7 @@ enum {
  * whether it did. */
 static bool join(item_list *lane, struct item item, bool may_join)
 {
-    struct item *last = lane->count ? array_last(lane) : NULL;
+    struct item *last = items_last(lane);
     bool joins = may_join && last && last->name == item.name && last->detail == item.detail &&
                  last->marks == item.marks && item.start - last->end <= item.end - item.start;
     if (!joins) {
@@ -53,7 +53,7 @@ static void add_python(struct builder *builder, struct sampled *thread, struct i
         const struct frame_row *frame = &trace->frames.items[own];
         struct item line = frame_item(builder, item, own);
         if (!line_names[own]) {
-            auto_free char *text = text_format("%s:%u %s", text_basename(trace_text(trace, frame->file)),
+            auto_free char *text = text_format("%s:%u in %s", text_basename(trace_text(trace, frame->file)),
                                                frame->line, trace_text(trace, frame->name));
             line_names[own] = builder_text(builder, text);
         }

@@ -34,7 +34,7 @@ def test_real_pytorch_shows_its_slow_loader(show, cprof):
     assert "Slow loader" in viewer.text(".findings")
     viewer.click(".findings li:has-text('Slow loader') button")
     assert viewer.pick("Phases", 0.5).startswith("data")
-    assert re.match(r"train\.py:9 (Slow\.)?__getitem__", viewer.pick("Your Python line", 0.5, nth=1))
+    assert re.match(r"train\.py:9 in (Slow\.)?__getitem__", viewer.pick("Your Python line", 0.5, nth=1))
     viewer.go("tab=tables&table=python")
     before = viewer.rows("python")
     assert before == as_shown(report.table("python"))[:200]

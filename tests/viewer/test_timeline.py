@@ -32,6 +32,15 @@ def test_the_overview_leads_to_the_slow_loader(show, training):
     assert viewer.page.locator(".findings").is_visible()
 
 
+def test_a_row_of_the_overview_leads_to_its_events(show, training):
+    viewer = show(training)
+    for table, name in (("kernels", "initialise_weights"), ("lines", "train.py:39 in train")):
+        viewer.tab("Overview")
+        viewer.click(f"[data-card={table}] .bars button:has-text('{name}')")
+        viewer.page.wait_for_selector(f".details h2:text-is('{name}')")
+        assert viewer.page.input_value(".timeline input") == name
+
+
 def test_a_kernel_shows_where_it_came_from(show, training):
     viewer = show(training, ONE_STEP)
     assert viewer.titles()[:6] == ["GPU 0", "Busy", "Idle, because", "Ranges", "Operators", "Stream 7"]

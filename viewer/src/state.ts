@@ -31,6 +31,8 @@ function spanText(span: Span): string {
 
 export class Store {
   state: State;
+  /** Set by a link to a name: the timeline is to go to a match, and then clears this. */
+  seeksMatch = false;
   private readonly defaults: State;
   private readonly listeners: Listener[] = [];
   private saving = 0;
@@ -60,6 +62,12 @@ export class Store {
   reveal(span: Span, changes: Partial<State> = {}): void {
     const margin = (span.to - span.from) * 0.15;
     this.set({ tab: "timeline", view: { from: span.from - margin, to: span.to + margin }, ...changes });
+  }
+
+  /** Opens the timeline on the events of a name. */
+  find(search: string): void {
+    this.seeksMatch = true;
+    this.set({ tab: "timeline", search });
   }
 
   private confine(span: Span): Span {

@@ -11,6 +11,6 @@ export function rowLink({ report, store }: Context, row: Row): (() => void) | nu
   if (span) return () => store.reveal(span, { selection: span, search: "" });
   const names = knownNames.get(report.names) ?? new Set(report.names);
   knownNames.set(report.names, names);
-  const search = textIn(row, "name");
-  return search && names.has(search) ? () => store.set({ tab: "timeline", search }) : null;
+  const search = [textIn(row, "where"), textIn(row, "name")].find((text) => text && names.has(text));
+  return search ? () => store.find(search) : null;
 }

@@ -47,7 +47,10 @@ export function itemFacts({ place, item }: Found, detail: Detail, labels: Labels
 }
 
 export function whereabouts({ place, item }: Found): string {
-  const kind = item.kind === Kind.Value || item.flags & MERGED ? [] : [KIND_TITLES[item.kind]];
+  const kind =
+    item.kind === Kind.Value || place.track.style === "load" || item.flags & MERGED
+      ? []
+      : [KIND_TITLES[item.kind]];
   return [...kind, [...place.groups.map(({ title }) => title), place.track.title].join(" › ")].join(" · ");
 }
 

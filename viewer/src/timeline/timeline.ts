@@ -101,6 +101,12 @@ export class Timeline implements Pane {
     if (selected && ((has("selection") && selection) || (selected.item.flags >> MARK_SHIFT) & filters))
       Object.assign(this.marks, { selected: null, linked: [] });
     if (has("selection") || has("filters")) this.showDetails();
+    if (this.context.store.seeksMatch) {
+      this.context.store.seeksMatch = false;
+      this.measure();
+      this.clear();
+      void this.toolbar.nextMatch(1);
+    }
     this.redraw();
   }
 
