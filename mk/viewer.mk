@@ -11,7 +11,7 @@ build/ready/npm: viewer/package-lock.json $(call conda,node)
 $(VIEWER_BUNDLE): build/viewer/page.%: $(VIEWER_SOURCES) build/ready/npm
 	@echo "bundle $@"
 	@$(NPX)/esbuild src/page.$(subst js,ts,$*) --bundle --minify --log-level=warning \
-		--target=chrome103,firefox113,safari16.4 --outfile="$(CURDIR)/$@"
+		--target=chrome111,firefox113,safari16.4 --outfile="$(CURDIR)/$@"
 
 $(foreach kind,host checked fuzzed,$(call objects,$(kind),analysis/page/html.c)): $(VIEWER_BUNDLE)
 

@@ -172,6 +172,8 @@ def test_zoomed_out_a_row_is_as_strong_as_it_is_busy(show, cprof):
     faint, middling, strong = (opacity("Stream 7", across, 1) for across in (0.1, 0.43, 0.77))
     assert (middling - faint) == pytest.approx(strong - middling, abs=0.05) and strong - faint > 0.5
 
+    assert re.search(r"^tiny Kernel .* Duration 5\.\d\d µs", viewer.pick("Stream 7", 0.5))
+    viewer.press("Escape")
     viewer.go(f"tab=timeline&view={2500 * MS}:{2500 * MS + 10 * US}")
     assert re.search(
         r"^tiny Kernel .* Duration 9\.\d\d µs Start 2\.500000\d\d s", viewer.pick("Stream 7", 0.5)

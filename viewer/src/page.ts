@@ -23,7 +23,7 @@ function fail(error: unknown): void {
 
 async function start(): Promise<void> {
   if (!("DecompressionStream" in window))
-    throw new Error("it needs Chrome 103, Firefox 113, Safari 16.4 or later");
+    throw new Error("it needs Chrome 111, Firefox 113, Safari 16.4 or later");
   const report = await Report.load();
   const graphs = await report.table("graphs", 0);
   const tabs: Tab[] = [

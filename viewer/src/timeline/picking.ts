@@ -1,7 +1,7 @@
 /** Finds the items at and beside a point of the timeline. */
-import { firstReaching, isHidden, itemAt } from "../data/chunk";
-import { type FilterBits, LEFT_OUT } from "../data/format";
-import { drawableChunks, loadChunk } from "../data/lanes";
+import { firstReaching, isHidden, type Item, itemAt } from "../data/chunk";
+import { type FilterBits, LEFT_OUT, MERGED } from "../data/format";
+import { drawableChunks, entriesIn, loadChunk } from "../data/lanes";
 import type { Found } from "../data/queries";
 import type { Place } from "../data/report";
 import type { Scale } from "./scale";
@@ -48,4 +48,21 @@ export async function beside(
         return { place, item: itemAt(chunk, i) };
   }
   return null;
+}
+
+/** The longest of the events that a merged item stands for; the item itself where the page does not hold them. */
+export async function unmerge(found: Found, filters: FilterBits): Promise<Found> {
+  const { place, item } = found;
+  if (!(item.flags & MERGED)) return found;
+  let longest: Item | null = null;
+  for (const [id] of entriesIn(place.lane.levels[0], item)) {
+    if (id === LEFT_OUT) return found;
+    const chunk = await loadChunk(id);
+    for (let i = firstReaching(chunk, item.from); i < chunk.length && chunk.start[i] < item.to; i++) {
+      const isLonger = !longest || chunk.end[i] - chunk.start[i] > longest.to - longest.from;
+      const isInside = chunk.end[i] - chunk.start[i] <= 2 * (item.to - item.from);
+      if (isLonger && isInside && !isHidden(chunk, i, filters)) longest = itemAt(chunk, i);
+    }
+  }
+  return { place, item: longest ?? item };
 }

@@ -1,6 +1,6 @@
 /** The timeline tab: joins its parts, and keeps what is selected. */
 import { readTheme } from "../colours";
-import { MARK_SHIFT, MERGED, type Track } from "../data/format";
+import { MARK_SHIFT, type Track } from "../data/format";
 import { onChunkLoaded } from "../data/lanes";
 import { findLinked, type Found } from "../data/queries";
 import { el, isTyping } from "../dom";
@@ -15,7 +15,7 @@ import { Labels } from "./labels";
 import { Minimap } from "./minimap";
 import { type Marks, paintOverlay } from "./overlay";
 import { Painter, type Scene } from "./painter";
-import { beside, pick } from "./picking";
+import { beside, pick, unmerge } from "./picking";
 import { Layout } from "./rows";
 import { paintRuler, stepAt } from "./ruler";
 import { Scale, shifted } from "./scale";
@@ -189,7 +189,6 @@ export class Timeline implements Pane {
       const step = report.run.steps[stepAt(report.run.steps, this.scale().time(this.x(event)))];
       store.set({ selection: step ?? null });
     } else if (found?.place.track.style === "counter") this.describeCounter(found.place.track);
-    else if (found && found.item.flags & MERGED) store.reveal(found.item);
     else if (found) void this.select(found);
     else this.clear();
   }
@@ -208,7 +207,8 @@ export class Timeline implements Pane {
     this.showDetails();
   }
 
-  private async select(found: Found): Promise<void> {
+  private async select(picked: Found): Promise<void> {
+    const found = await unmerge(picked, this.context.store.state.filters);
     Object.assign(this.marks, { selected: found, linked: [] });
     this.counter = null;
     this.context.store.set({ selection: null });
