@@ -17,7 +17,7 @@ function causes(context: Context, idle: Table): Bar[] {
   for (const row of idle.rows) {
     const { title, colour } = causeOf(textIn(row, "cause"));
     const bar = byCause.get(title) ?? {
-      label: [title, el("small", {}, textIn(row, "where"))],
+      label: [title, " ", el("small", {}, textIn(row, "where"))],
       hint: title,
       time: 0,
       colour: cssColour(colour),

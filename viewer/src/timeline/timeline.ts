@@ -105,7 +105,7 @@ export class Timeline implements Pane {
       this.context.store.seeksMatch = false;
       this.measure();
       this.clear();
-      void this.toolbar.nextMatch(1);
+      void this.toolbar.exactMatch();
     }
     this.redraw();
   }

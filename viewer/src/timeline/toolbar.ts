@@ -74,13 +74,13 @@ export class Toolbar {
     this.status.textContent = count === undefined ? "" : count ? counted(count, "name") : "No name matches";
   }
 
-  async nextMatch(direction: 1 | -1): Promise<void> {
+  async nextMatch(direction: 1 | -1, matches = this.matches): Promise<void> {
     const { report, store } = this.context;
     const { view, filters } = store.state;
-    if (!this.matches) return this.focusSearch();
+    if (!matches) return this.focusSearch();
     const time = this.actions.selected()?.item.from ?? (direction > 0 ? view.from - 1 : view.to);
     const found =
-      (await findNext(report, this.matches, filters, time, direction)) ??
+      (await findNext(report, matches, filters, time, direction)) ??
       (await findNext(
         report,
         this.matches,
@@ -90,6 +90,15 @@ export class Toolbar {
       ));
     if (found) this.actions.goTo(found);
     else this.status.textContent = "No event in the timeline matches";
+  }
+
+  /** Goes to an event whose name is the whole of the search. */
+  async exactMatch(): Promise<void> {
+    const { report, store } = this.context;
+    await this.nextMatch(
+      1,
+      Uint8Array.from(report.names, (name) => Number(name === store.state.search)),
+    );
   }
 
   step(direction: 1 | -1): void {
