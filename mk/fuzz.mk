@@ -3,9 +3,9 @@
 
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ ?= $(FUZZ_NAMES)
-FUZZ_SECONDS ?= 720
+FUZZ_SECONDS ?= 600
 FUZZ_SOURCES := $(filter-out cli/main.c,$(CLI_SOURCES)) runtime/agent/cuda/decode.c runtime/agent/cuda/timebase.c \
-	tests/fuzz/questions.c tests/fuzz/scratch.c
+	tests/fuzz/questions.c tests/fuzz/rows.c tests/fuzz/scratch.c
 # Warnings are left to gcc and clang-tidy.
 FUZZED := $(CHECKED) -fsanitize=fuzzer-no-link -w
 

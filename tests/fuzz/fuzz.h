@@ -24,6 +24,13 @@ int scratch_rewrite(void);
 const char *scratch_path(void);
 /* Starts a report in it. */
 struct report_writer *scratch_report(void);
+/* Writes a report there from an input in the form that rows.c describes. False when it has no manifest. */
+bool scratch_from_rows(const uint8_t *bytes, size_t size);
 
-/* Asks a report all that the commands can ask. Returns false when it does not open. */
-bool ask_everything(const char *path);
+struct view;
+typedef void question(const struct view *view);
+
+question ask_summary, ask_tables, ask_outputs;
+/* Through the default filters, and then the opposite ones over part of the run. False when it does not open.
+ */
+bool ask_report(const char *path, question *ask);

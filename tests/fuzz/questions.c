@@ -13,12 +13,22 @@ static void require_printable(const char *text, size_t size)
         REQUIRE((unsigned char)text[i] >= ' ' || text[i] == '\n');
 }
 
-static void ask_tables(const struct view *view)
+void ask_summary(const struct view *view)
 {
     auto_free char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     summary_print(out, view);
+    fclose(out);
+    require_printable(text, size);
+}
+
+void ask_tables(const struct view *view)
+{
+    ask_summary(view);
+    auto_free char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
     for (const struct table_kind *const *kind = table_kinds; *kind; kind++) {
         struct table table = table_build(*kind, view);
         REQUIRE(table.cells.count % table_width(&table) == 0);
@@ -57,33 +67,30 @@ static void ask_exports(const struct view *view)
     }
 }
 
-static void ask_page(const struct view *view)
+void ask_outputs(const struct view *view)
 {
+    ask_exports(view);
     struct page page;
     page_build(&page, view, 1 << 20);
     page_free(&page);
 }
 
-/* Through the default filters and then the opposite ones, over part of the run. */
-static void ask_views(struct trace *trace)
+static void ask_views(struct trace *trace, question *ask)
 {
     struct view view;
     view_open(&view, trace);
-    ask_tables(&view);
-    ask_exports(&view);
-    ask_page(&view);
+    ask(&view);
     for (int filter = 0; filter < FILTER_COUNT; filter++)
         view.filters_on ^= (uint32_t)view.filters[filter].available << filter;
     if (!trace->folds && trace->duration > 3) {
         view.from = trace->duration / 4;
         view.to = trace->duration - view.from;
     }
-    ask_tables(&view);
-    ask_exports(&view);
+    ask(&view);
     view_close(&view);
 }
 
-bool ask_everything(const char *path)
+bool ask_report(const char *path, question *ask)
 {
     struct error error = {""};
     struct trace *trace = trace_new();
@@ -91,7 +98,7 @@ bool ask_everything(const char *path)
     REQUIRE(opens || *error.text);
     if (opens) {
         trace_finish(trace);
-        ask_views(trace);
+        ask_views(trace, ask);
     }
     trace_free(trace);
     return opens;

@@ -7,6 +7,8 @@ built=$(cd "$(dirname "$0")/../../build/fuzz" && pwd)
 name=$1 folder=$2
 shift 2
 mkdir -p "$folder/corpus/$name" "$folder/found"
+# Fresh pages cost more than a run does, so freed ones come back soon.
+export ASAN_OPTIONS=quarantine_size_mb=16:allocator_release_to_os_interval_ms=-1:malloc_context_size=8
 log=$folder/$name.log
 if ! nice "$built/fuzz_$name" -timeout=30 -rss_limit_mb=2048 -artifact_prefix="$folder/found/$name-" "$@" \
     "$folder/corpus/$name" "$built/seeds/$name" 2>"$log"; then

@@ -107,6 +107,10 @@ def tables():
     return reports("tables")
 
 
+def outputs():
+    return reports("tables")
+
+
 def wire():
     yield subprocess.check_output(BUILD / "fuzz/seed_wire")
 
@@ -133,7 +137,7 @@ def cupti():
 
 
 def main():
-    for target in (seccomp, report, tables, wire, cupti):
+    for target in (seccomp, report, tables, outputs, wire, cupti):
         folder = Path(sys.argv[1], target.__name__)
         folder.mkdir(parents=True)
         for number, seed in enumerate(target()):

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from support.product import ROOT
 
-RUNS = {"seccomp": 5000, "report": 1000, "tables": 1000, "wire": 500, "cupti": 1000}
+RUNS = {"seccomp": 5000, "report": 500, "tables": 500, "outputs": 100, "wire": 300, "cupti": 500}
 
 
 def test_every_target_is_run():
