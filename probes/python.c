@@ -8,12 +8,12 @@
 static const char script[] =
     "import sys\n"
     "del sys.path[0]\n"
-    "import os, re, sysconfig\n"
+    "import os, re\n"
     "def say(name, value):\n"
     "    os.write(1, ('\\ncprof-%s %s\\n' % (name, ' '.join(str(value).split()))).encode('utf-8', "
     "'replace'))\n"
     "say('program', sys.executable)\n"
-    "say('free-threaded', sysconfig.get_config_var('Py_GIL_DISABLED') or 0)\n"
+    "say('prerelease', int(sys.version_info[3] in ('alpha', 'beta')))\n"
     "say('implementation', sys.implementation.name if sys.version_info[0] > 2 else 'cpython')\n"
     "say('python', '%d.%d.%d' % sys.version_info[:3])\n"
     "from importlib import metadata, util\n"
@@ -120,7 +120,7 @@ void probe_python(fact_list *facts, const struct probe_context *context)
         fact_set_text(fact, "version", version);
         fact_set_text(fact, "implementation", implementation);
         copy_text(fact, &child, "program");
-        copy_text(fact, &child, "free-threaded");
+        copy_text(fact, &child, "prerelease");
         describe_torch(facts, &child, python);
         describe_wheels(facts, &child, python);
     } else {

@@ -61,6 +61,17 @@ def test_real_pytorch(cprof):
     assert "without CUDA" in found.probes["pytorch"]["evidence"]
 
 
+@pytest.mark.parametrize(
+    "version, mode", [((3, 14, 0, "final"), "on"), ((3, 14, 0, "beta"), "off"), ((3, 15, 0, "final"), "off")]
+)
+def test_interpreters_whose_stacks_cannot_be_read(cprof, version, mode):
+    (cprof.folder / "sitecustomize.py").write_text(
+        f"import sys, importlib.metadata; sys.version_info = {version}"
+    )
+    found = diagnose(cprof, "--python", sys.executable, env={"PYTHONPATH": cprof.folder})
+    assert found.modes["python-stacks"] == mode
+
+
 def test_the_wheels_cupti_comes_before_the_toolkits(venv):
     venv.torch()
     found = venv.diagnose()
