@@ -126,6 +126,11 @@ static void describe_mps(struct survey *survey)
 
 static void describe_partitions(struct survey *survey)
 {
+    if (!trial_said(&survey->nvml, "device")) {
+        for (const char *const *id = (const char *[]){"mig", "vgpu", NULL}; *id; id++)
+            facts_add(survey->facts, *id, FACT_ABSENT, "unknown, as NVML shows no GPU");
+        return;
+    }
     struct fact *fact;
     if (trial_said(&survey->nvml, "mig")) {
         fact = facts_add(
