@@ -5,8 +5,10 @@ import subprocess
 
 import pytest
 from support.doctor import DOUBLES, PODMAN_PROFILE
+from support.product import PROGRAMS
 
 PM = "--mode=gpu-metrics=pm-sampling"
+WITHOUT_PERF = [PROGRAMS / "without", "perf_event_open", "--"]
 
 
 @pytest.fixture
@@ -72,6 +74,8 @@ def test_ngc_22_03_over_an_older_kernel_driver(machine):
         "gpu-metrics": "nvml",
         "gpu-ownership": "activity",
     }
+    machine.under = WITHOUT_PERF
+    assert machine.check_profile(PM) == found.modes
 
 
 def test_centos_7_without_root(machine, needs_perf):
@@ -106,6 +110,7 @@ def test_centos_7_without_root(machine, needs_perf):
         "pm-sampling",
         "gpm",
     )
+    assert machine.check_profile(PM) == found.modes
 
 
 def test_pytorch_2_1_container_on_a_newer_driver(machine):
@@ -128,6 +133,8 @@ def test_pytorch_2_1_container_on_a_newer_driver(machine):
         "nvml",
         "activity",
     ]
+    machine.under = WITHOUT_PERF
+    assert machine.check_profile(PM) == found.modes
 
     # The cure works: the job keeps its CUPTI, and the sampler has the newer one.
     machine.cupti("12.6", "/usr/local/extra/nvidia/cuda_cupti/lib")

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from support.product import BUILD
+from support.product import BUILD, ROOT, Report
 
 DOUBLES = BUILD / "doubles"
 PODMAN_PROFILE = "/usr/share/containers/seccomp.json"
@@ -133,6 +133,19 @@ class Machine:
 
     def diagnose(self, *flags, **options):
         return diagnose(self.cprof, *flags, under=self.prefix(), **options)
+
+    def check_profile(self, *flags):
+        """Profiles a recorded CUDA job, which must get the modes that doctor predicts. Returns those."""
+        self.library(DOUBLES / "replay", "/usr/local/job")
+        shutil.copy(ROOT / "tests/data/recordings/streams-11.8.rec", self.local("/usr/local/job/job.rec"))
+        self.local("/usr/local/job").chmod(0o777)
+        job = "/usr/local/job/replay", "/usr/local/job/job.rec"
+        self.cprof.run("profile", "-o/usr/local/job/run", *flags, *job, under=self.prefix())
+        report = Report(self.cprof, self.local("/usr/local/job/run.cprof"))
+        predicted = self.diagnose(*flags).modes
+        assert {name: report.decisions(name)[-1]["mode"] for name in predicted} == predicted
+        assert sum(row["count"] for row in report.table("kernels")) == 38
+        return predicted
 
     def screen(self, *flags):
         return self.cprof.run("doctor", *flags, under=self.prefix()).stdout
