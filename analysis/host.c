@@ -164,7 +164,21 @@ static uint8_t *read_stacks(struct host *host)
     return doings;
 }
 
-static void add_samples(struct host *host)
+/* By thread: the time in and just around the compiler's own scopes, where samples would only blur them. */
+static spans *near_timed_compilation(const struct host *host)
+{
+    const int64_t blur = 200 * MILLISECOND;
+    spans *near = xcalloc(host->trace->threads.count, sizeof *near);
+    for (size_t id = 0; id < host->trace->threads.count; id++) {
+        array_each (span, &host->threads[id].doing[DOING_COMPILATION])
+            spans_add(&near[id], span->start - blur, span->end + blur);
+        spans_tidy(&near[id]);
+    }
+    return near;
+}
+
+/* Empties the sets in `timed`. */
+static void add_samples(struct host *host, spans *timed)
 {
     const struct trace *trace = host->trace;
     auto_free uint8_t *doings = read_stacks(host);
@@ -179,7 +193,8 @@ static void add_samples(struct host *host)
         enum doing doing = doings[sample->stack];
         if (event_is_suspect(event))
             continue;
-        if (doing != DOING_OTHER && !(measured[event->thread] >> doing & 1))
+        bool is_timed = doing == DOING_COMPILATION && spans_hold(&timed[event->thread], event->start);
+        if (doing != DOING_OTHER && !is_timed && !(measured[event->thread] >> doing & 1))
             spans_add(&thread->doing[doing], event->start, event_end(event));
         if (!frame)
             continue;
@@ -192,6 +207,7 @@ static void add_samples(struct host *host)
         for (int doing = 0; doing < DOING_COUNT; doing++)
             spans_tidy(&thread->doing[doing]);
         spans_tidy(&thread->computing);
+        array_free(&timed[id]);
         array_each (each, &thread->samples) {
             const struct sample_row *sample = *each;
             int64_t time = sample->event.start + (sample->use & SAMPLE_CPU ? 0 : sample->event.duration / 2);
@@ -248,9 +264,10 @@ const struct host *host_of(const struct trace *trace)
     host->threads = xcalloc(trace->threads.count, sizeof *host->threads);
     add_named(host, TABLE_OPS);
     add_named(host, TABLE_RANGES);
+    auto_free spans *timed = near_timed_compilation(host);
     add_named(host, TABLE_API);
     add_named(host, TABLE_OVERHEAD);
-    add_samples(host);
+    add_samples(host, timed);
     array_each (row, &trace->schedule)
         *array_push(&host->threads[row->event.thread].schedule) = row;
     add_throttling(host);

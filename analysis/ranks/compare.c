@@ -95,6 +95,39 @@ char *rank_name(const struct rank_digest *rank, const struct run *run)
                        has_host ? run->parts.items[rank->part].host : "");
 }
 
+static struct span last_collective(const struct rank_digest *rank, const struct run *run)
+{
+    if (rank->collectives.source <= COLLECTIVES_SAMPLED || !rank->collectives.list.count)
+        return (struct span){0};
+    const struct collective *last = array_last(&rank->collectives.list);
+    int64_t shift = run ? run->parts.items[rank->part].shift : 0;
+    return last->is_shown ? (struct span){last->start + shift, last->end + shift} : (struct span){0};
+}
+
+char *ranks_absentee(const struct rank_digests *digests, const struct run *run)
+{
+    const struct rank_digest *waiter = NULL, *absent = NULL;
+    struct span wait = {0, SECOND};
+    int64_t last_seen = TIME_NEVER;
+    array_each (rank, &digests->ranks) {
+        struct span last = last_collective(rank, run);
+        if (last.end - last.start > wait.end - wait.start) {
+            waiter = rank;
+            wait = last;
+        }
+        if (last.end && last.end < last_seen) {
+            absent = rank;
+            last_seen = last.end;
+        }
+    }
+    /* Had it come late, it would have left with the others. */
+    if (!waiter || !absent || last_seen > wait.start + (wait.end - wait.start) / 2)
+        return NULL;
+    auto_free char *one = rank_name(absent, run), *other = rank_name(waiter, run);
+    return text_format("%s never came to the last collective, in which %s waited %s", one, other,
+                       say_time(wait.end - wait.start).text);
+}
+
 /* How much longer the straggler spent on something than the median of the others did. */
 static int64_t excess_of(const struct rank_digests *digests, const struct map_entry *own)
 {

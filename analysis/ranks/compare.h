@@ -9,6 +9,8 @@
 void ranks_compare(struct rank_digests *digests);
 /* After ranks_compare: the rank that holds up the others, or NULL. */
 const struct rank_digest *ranks_straggler(const struct rank_digests *digests);
+/* Names a rank that never came to a long last collective of another, as in a hang; in new memory, or NULL. */
+char *ranks_absentee(const struct rank_digests *digests, const struct run *run);
 /* `run` may be NULL. The caller frees the finding's texts. */
 struct finding straggler_describe(const struct rank_digests *digests, const struct rank_digest *straggler,
                                   const struct run *run);

@@ -199,20 +199,23 @@ static void print_open(const struct summary *summary, uint32_t dead)
 
 static void print_hangs(const struct summary *summary)
 {
-    const struct snapshot_row *last = NULL;
+    const struct snapshot_row *last = NULL, *longest = NULL;
     size_t count = 0;
     array_each (row, &summary->view->trace->snapshots) {
-        if (row->kind == SNAPSHOT_START && row->age) {
-            last = row;
-            count++;
-        }
+        if (row->kind != SNAPSHOT_START || !row->age)
+            continue;
+        /* One stall may have many snapshots. */
+        count += !last || row->time - row->age >= last->time;
+        last = row;
+        if (!longest || row->age > longest->age + longest->age / 10)
+            longest = row;
     }
-    if (last)
+    if (longest)
         summary_line(
             summary, "Hang",
             "no progress from %s on, for %s or more%s; 'cprof snapshot' shows where every process was",
-            say_time(last->time - last->age).text, say_time(last->age).text,
-            count > 1 ? ", and not for the first time" : "");
+            say_time(longest->time - longest->age).text, say_time(longest->age).text,
+            count > 1 ? ", and at other times too" : "");
 }
 
 void summary_print_gaps(const struct summary *summary)

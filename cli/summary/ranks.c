@@ -51,12 +51,15 @@ static void print_verdict(const struct summary *summary, const struct rank_diges
     array_each (rank, &digests->ranks)
         compared |= rank->late >= 0;
     auto_free char *name = straggler ? rank_name(straggler, run) : NULL;
+    auto_free char *absent = ranks_absentee(digests, run);
+    if (absent)
+        summary_line(summary, "", "%s", absent);
     if (straggler)
         summary_line(summary, "", "the straggler is %s: the others waited %s for it", name,
                      say_time(straggler->late).text);
-    else if (compared)
+    else if (compared && !absent)
         summary_line(summary, "", "none keeps the others waiting");
-    else
+    else if (!absent)
         summary_line(summary, "",
                      "too few collectives were seen to tell whether one keeps the others waiting");
 }

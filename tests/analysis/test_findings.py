@@ -175,3 +175,15 @@ def test_a_sample_that_reaches_into_the_next_step_is_no_second_compilation(cprof
         ["/job/train.py:35:train", f"{TORCH}/_dynamo/convert_frame.py:9:_compile"], run.ends[5] - MS, 5 * MS
     )
     assert "recompilation" not in findings(cprof, run)
+
+
+def test_the_compilers_own_scopes_outrank_samples_placed_late(cprof):
+    run = compiles_in(0, 5, gpu=False)
+    run.op("_compile.compile_inner (dynamo_timed)", run.ends[4], run.ends[5] - run.ends[4] - MS, kind=2)
+    run.sample(
+        ["/job/train.py:35:train", f"{TORCH}/_dynamo/convert_frame.py:9:_compile"],
+        run.ends[5] + MS,
+        40 * MS,
+        1,
+    )
+    assert "recompilation" not in findings(cprof, run)

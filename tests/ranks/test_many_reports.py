@@ -179,3 +179,15 @@ def test_mistakes(cprof):
     assert cprof.run("stats", "--filter=nothing=on", folder, status=2).stderr.count("there is no filter") == 1
     (cprof.folder / "logs/3.cprof").write_text("no report")
     assert "logs/3.cprof is not a cprof report" in cprof.run("stats", folder, status=1).stderr
+
+
+@pytest.mark.parametrize("comes", [False, True])
+def test_a_rank_that_never_comes_is_named(cprof, comes):
+    runs = [rank_run(0, 2), rank_run(1, 2)]
+    runs[0].launch(ALL_REDUCE, 500 * MS, 500 * MS, 1200 * MS)
+    if comes:
+        runs[1].launch(ALL_REDUCE, 1699 * MS, 1699 * MS, MS)
+    for run in runs:
+        run.add("anchors", time=2 * S)
+    text = summary(cprof, save_ranks(cprof, runs))
+    assert ("rank 1 never came to the last collective, in which rank 0 waited 1.20 s" in text) != comes
