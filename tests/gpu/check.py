@@ -1,23 +1,27 @@
 """check.py [CHECK...]: installs ./install.run and runs it on a real GPU, printing a line for each check.
 
 It needs only the standard library, tests/workloads and jobs.py. A check is skipped, with the reason, where
-this Python (or the one in $JOB_PYTHON) has no CUDA build of PyTorch, or where there is no nvcc.
+this Python (or the one in $JOB_PYTHON) has no CUDA build of PyTorch, or where there is no nvcc. The report
+and output of one that fails are kept in $KEEP, or build/gpu-check.
 """
 
 import functools
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = ROOT / "tests/workloads"
 PYTHON = os.environ.get("JOB_PYTHON", sys.executable)
+KEEP = Path(os.environ.get("KEEP") or ROOT / "build/gpu-check").resolve()
 CPROF = "prefix/bin/cprof"
 DEADLINE = time.monotonic() + 450
 CHECKS = {}
@@ -37,10 +41,20 @@ def expect(condition, what):
 
 
 def run(*command, status=0):
-    limit = min(120, DEADLINE - time.monotonic())
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=limit)
-    expect(status in (None, done.returncode), f"status {done.returncode}: {done.stderr[-400:]}")
-    return done
+    """One that hangs is killed with its job, which would otherwise keep the GPU from later checks."""
+    words = [str(word) for word in command]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "errors": "replace"}
+    with subprocess.Popen(words, stdin=subprocess.DEVNULL, start_new_session=True, **pipes) as child:
+        try:
+            out, errors = child.communicate(timeout=min(90, DEADLINE - time.monotonic()))
+        except (subprocess.TimeoutExpired, KeyboardInterrupt):
+            os.killpg(child.pid, signal.SIGKILL)
+            raise
+    if "--format=json" not in words:
+        with open("output.txt", "a") as log:
+            log.write(f"$ {' '.join(words)}\n{out}{errors}\n")
+    expect(status in (None, child.returncode), f"status {child.returncode}: {errors[-400:]}")
+    return subprocess.CompletedProcess(words, child.returncode, out, errors)
 
 
 def profile(*words, status=0):
@@ -70,9 +84,13 @@ def python_can(statement):
     return run(PYTHON, "-c", statement, status=None).returncode == 0
 
 
-def torch(*words, needs="torch"):
+def require_torch():
     if not python_can("import torch; assert torch.cuda.is_available()"):
         raise Skipped(f"{PYTHON} has no PyTorch that can use the GPU")
+
+
+def torch(*words, needs="torch"):
+    require_torch()
     if needs != "torch" and not python_can(f"import {needs}"):
         raise Skipped(f"{PYTHON} has no {needs}")
     return [PYTHON, *words]
@@ -93,6 +111,22 @@ def streams_program():
 
 def kernels_like(word):
     return sum(row["count"] for row in table("kernels") if word in row["name"])
+
+
+@check
+def doctor():
+    """With the PyTorch that the jobs use. Also tells how long the probes hold up every job."""
+    require_torch()
+    run(
+        CPROF,
+        "doctor",
+        "--all",
+        f"--python={shutil.which(PYTHON)}",
+        "--require=cuda-trace,gpu-metrics,torch-ops",
+    )
+    started = time.monotonic()
+    profile("true")
+    return f"'cprof profile true' takes {time.monotonic() - started:.2f} s"
 
 
 @check
@@ -155,6 +189,26 @@ def graph_operators():
     profile("--cuda-graph-trace=node", *job("captured"))
     found = [(row["op"], row["count"]) for row in table("graph-nodes")]
     expect(found == [("aten::sin", 7), ("aten::cos", 7)], found)
+
+
+@check
+def large_graph():
+    """Its records fill many buffers in one launch, and CUPTI is flushed while it is being captured."""
+    profile(*job("large_graph"))
+    expect(kernels_like("sin_kernel") == 15_001 and not table("losses"), [table("kernels"), table("losses")])
+
+
+@check
+def many_launches():
+    profile(*job("threads"))
+    expect(total("kernels") == 200_000 and not table("losses"), f"{total('kernels')}; {table('losses')}")
+    expect(all(row["op"] == "aten::add_" for row in table("kernel-origins")), table("kernel-origins"))
+
+
+@check
+def fork_after_cuda():
+    profile(*job("forks"))
+    expect(total("kernels") == 1000 and not table("losses"), f"{total('kernels')}; {table('losses')}")
 
 
 @check
@@ -283,27 +337,47 @@ def stuck_kernel():
 
 
 @check
+def hang():
+    """The job is killed, so only the flush that the snapshot asks for can name the kernel."""
+    profile("--hang-timeout=2s", *job("hung"), status=137)
+    stuck = table("unfinished-kernels")
+    expect(len(stuck) == 1 and "spin" in stuck[0]["name"], stuck)
+
+
+@check
 def steady_delivery():
     profile(*job("saturated"), status=137)
     expect(total("kernels") > 290, f"{total('kernels')} of 390 kernels")
     return f"{total('kernels')} of 390 kernels survived a kill"
 
 
-def attempt(function):
+def keep(name):
+    KEEP.mkdir(parents=True, exist_ok=True)
+    for file in map(Path, ("run.cprof", "output.txt")):
+        if file.exists():
+            shutil.copy(file, KEEP / f"{name}{file.suffix}")
+
+
+def attempt(name):
+    for file in "run.cprof", "output.txt":
+        Path(file).unlink(missing_ok=True)
     try:
         expect(time.monotonic() < DEADLINE, "the 8 minutes were up")
-        return "ok", function() or ""
+        return "ok", CHECKS[name]() or ""
     except Skipped as reason:
         return "skipped", reason
-    except (
-        AssertionError,
-        LookupError,
-        ValueError,
-        TypeError,
-        ArithmeticError,
-        subprocess.TimeoutExpired,
-    ) as failure:
+    except Exception as failure:
+        with open("output.txt", "a") as log:
+            traceback.print_exc(file=log)
+        keep(name)
         return "FAILED", repr(failure)[:600]
+
+
+def lend_cupti():
+    """For the checks that run no Python, where the only CUPTI is in a wheel that cprof cannot see."""
+    found = run(PYTHON, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))", status=None)
+    os.environ.setdefault("CPROF_CUPTI_PATH", found.stdout.strip())
+    print(f"gpu-check: cprof doctor finds no CUPTI, so CPROF_CUPTI_PATH={os.environ['CPROF_CUPTI_PATH']}")
 
 
 def main(names):
@@ -317,10 +391,14 @@ def main(names):
         tracing = next(row for row in decisions if row["id"] == "cuda-trace")
         if tracing["mode"] == "off" and not python_can("import torch; assert torch.cuda.is_available()"):
             sys.exit(f"gpu-check: this needs a GPU that cprof can trace: {tracing['reason']}")
+        if tracing["mode"] == "off":
+            lend_cupti()
         for name in names or CHECKS:
-            outcome, detail = attempt(CHECKS[name])
+            outcome, detail = attempt(name)
             tally[outcome] += 1
             print(f"{outcome:8}{name:28}{detail}".rstrip(), flush=True)
+    if tally["FAILED"]:
+        print(f"What failed is kept in {KEEP}.")
     print(f"{tally['ok']} passed, {tally['FAILED']} failed, {tally['skipped']} skipped")
     sys.exit(bool(tally["FAILED"]))
 

@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import sys
+import threading
 import time
 
 import torch
@@ -46,7 +47,8 @@ def own_profiler(order):
     for _ in range(2):
         with torch.profiler.profile() as profile:
             add(200)
-        print(sum(event.device_type == torch.autograd.DeviceType.CUDA for event in profile.events()))
+        on_gpu = [event for event in profile.events() if event.device_type == torch.autograd.DeviceType.CUDA]
+        print(sum("elementwise" in event.name for event in on_gpu))
         add(100)
 
 
@@ -73,6 +75,34 @@ def captured():
     torch.cuda.synchronize()
 
 
+def large_graph():
+    x = torch.empty(1024, device="cuda").sin_()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(5000):
+            x.sin_()
+        time.sleep(0.5)
+    for _ in range(3):
+        graph.replay()
+    torch.cuda.synchronize()
+
+
+def threads():
+    workers = [threading.Thread(target=add, args=(50_000,)) for _ in range(4)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+
+
+def forks():
+    """Each epoch forks its workers while CUPTI is being flushed."""
+    for _ in range(10):
+        add(100)
+        for batch in torch.utils.data.DataLoader(range(8), 2, num_workers=2, pin_memory=True):
+            batch.cuda(non_blocking=True)
+
+
 def all_reduce():
     torch.distributed.init_process_group("nccl", f"file://{os.getcwd()}/store", rank=0, world_size=1)
     x = torch.zeros(1 << 20, device="cuda")
@@ -94,6 +124,13 @@ def stuck():
     add(100)
     torch.cuda._sleep(20 * SECOND)
     ctypes.CDLL(None)._exit(0)
+
+
+def hung():
+    add(100)
+    torch.cuda._sleep(20 * SECOND)
+    time.sleep(5)
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 def saturated():
