@@ -49,10 +49,11 @@ static void describe_rival(struct survey *survey)
                     "run cprof outside that tool, or take it out of LD_PRELOAD");
         return;
     }
-    if (*injected)
+    if (*injected && !text_equal(text_basename(injected), text_basename(AGENT_FILE)))
         fact_advise(facts_add(survey->facts, "cupti-client", FACT_LIMITED,
-                              "CUDA_INJECTION64_PATH names %s, whose place cprof takes in its job", injected),
-                    "run one profiler at a time");
+                              "CUDA_INJECTION64_PATH names %s, so cprof leaves CUDA to it and traces none",
+                              injected),
+                    "run one profiler at a time: unset CUDA_INJECTION64_PATH");
     else
         facts_add(survey->facts, "cupti-client", FACT_OK, "no sign of another CUPTI client");
 }

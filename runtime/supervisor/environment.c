@@ -63,15 +63,19 @@ static const char *preloadable(environment *variables, const char *agent)
     return name;
 }
 
-/* The agent goes last, so that the job's own preloads keep their precedence. */
+/* The agent goes last, so that the job's own preloads keep their precedence. But it goes before a CUPTI,
+ * which it could not otherwise share. */
 static void set_preload(environment *variables, const char *agent)
 {
     auto_free char *given = xstrdup(getenv("LD_PRELOAD") ?: "");
     const char *ours = agent ? preloadable(variables, agent) : NULL;
     buffer list = {0};
-    for (char *rest = given, *library; (library = strsep(&rest, " :"));)
+    for (char *rest = given, *library; (library = strsep(&rest, " :"));) {
+        if (ours && text_starts(text_basename(library), "libcupti"))
+            buffer_format(&list, "%s%s", list.count ? ":" : "", steal(ours));
         if (*library && !is_agent(library))
             buffer_format(&list, "%s%s", list.count ? ":" : "", library);
+    }
     if (ours)
         buffer_format(&list, "%s%s", list.count ? ":" : "", ours);
     set(variables, "LD_PRELOAD", list.items);

@@ -115,6 +115,11 @@ def test_a_refusal_falls_down_the_ladder(cprof, env, mode, words):
     assert words in report.summary
 
 
+def test_nvml_that_stalls_as_the_job_ends_has_lost_nothing(cprof):
+    report = run_job(cprof, WORK, "--require=gpu-metrics", DOUBLE_HANG="nvmlDeviceGetUtilizationRates")
+    assert report.table("losses") == []
+
+
 def test_no_metrics_explains_itself(cprof):
     assert "NVML" in why_empty(run_job(cprof, WORK, DOUBLE_NVML_ERROR=18), "gpu-metrics")
 

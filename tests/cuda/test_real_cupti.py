@@ -14,9 +14,8 @@ ALL_METRICS = ["sm-active", "tensor-active", "dram-read", "dram-write", "sm-occu
 ALL_METRICS += ["pcie-received", "pcie-sent", "nvlink-received", "nvlink-sent"]
 
 
-def real(release):
-    """The package for developers has libnvperf_host.so too."""
-    folder = conda_env(f"cupti-whole-{release}", "cuda-cupti-dev", f"cuda-version={release}")
+def real(release, package="cupti"):
+    folder = conda_env(f"{package}-{release}", f"cuda-{package}", f"cuda-version={release}")
     return folder / f"lib/libcupti.so.{release[:2]}"
 
 
@@ -72,19 +71,15 @@ def test_its_refusal_without_a_driver_is_recorded_and_harmless(cprof, release):
     )
 
 
-@pytest.mark.parametrize("release", RELEASES[1:])
+CHIPS = {"GH100": "", "GA100": "", "AD102": "nvlink", "TU104": "tensor", "GB100": "", "GB202": "nvlink"}
+
+
 @pytest.mark.parametrize(
-    "chip, lacks",
-    [
-        ("GH100", ""),
-        ("GA100", ""),
-        ("GB100", ""),
-        ("AD102", "nvlink"),
-        ("GB202", "nvlink"),
-        ("TU104", "tensor"),
-    ],
+    "release, chip",
+    [("12.6", chip) for chip in CHIPS if chip[:2] != "GB"] + [("12.9", chip) for chip in CHIPS],
 )
-def test_the_sampled_metrics_exist_and_fit_one_pass(installed, release, chip, lacks):
-    command = [installed / "libexec/cprof-gpu", "pm-metrics", real(release), chip]
+def test_the_sampled_metrics_exist_and_fit_one_pass(installed, release, chip):
+    """Only the package for developers has libnvperf_host.so."""
+    command = [installed / "libexec/cprof-gpu", "pm-metrics", real(release, "cupti-dev"), chip]
     listed = subprocess.check_output(command, text=True).split()
-    assert listed == [name for name in ALL_METRICS if name.split("-")[0] != lacks]
+    assert listed == [name for name in ALL_METRICS if name.split("-")[0] != CHIPS[chip]]

@@ -96,6 +96,13 @@ def test_proton_with_the_cupti_of_tritons_wheel(cprof, tmp_path, loaded_first):
         assert report.stdout == "39\n" and "import triton.profiler before" in report.summary
 
 
+def test_a_preloaded_cupti_is_shared_too(cprof):
+    report = run_beside(
+        cprof, "kineto", "start(); session(3)", LD_PRELOAD=BUILD / "doubles/cupti-13.2/libcupti.so.13"
+    )
+    assert report.stdout == "3\n" and counts(report) == {"inside": 3}
+
+
 def test_an_idle_job_is_not_taken_for_a_theft(cprof):
     report = run_job(cprof, "library('proton'); start(); launch('work'); time.sleep(2.4); launch('work')")
     assert counts(report) == {"work": 2} and report.table("losses") == []

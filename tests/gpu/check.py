@@ -292,6 +292,7 @@ def beside_torch_profiler(order, kernels, *flags):
         total("kernels") == kernels and not table("losses"), f"{total('kernels')} kernels; {table('losses')}"
     )
     expect(table("kernels")[0]["max_ns"] < 1e6, "its clock was not converted")
+    expect(all(row["call"] for row in table("kernel-origins")), "calls were not traced after it stopped")
 
 
 @check
@@ -327,6 +328,7 @@ def nccl():
 def capture_range():
     profile("--capture-range=cudaProfilerApi", *job("capture_range"))
     expect(total("kernels") == 200, f"{total('kernels')} kernels")
+    expect(all(row["call"] for row in table("kernel-origins")), "calls were not traced after the pause")
 
 
 @check

@@ -197,7 +197,9 @@ static bool run_helper(struct gpu_metrics *self, const char *mode)
     else if (!self->stopping)
         reject(self, mode, "gpu-helper",
                talk.hung_up ? "the GPU helper crashed, or was killed" : "the GPU helper hung for 30 s");
-    if (talk.decided)
+    /* NVML can stall while the driver clears up after the job, and holds no samples back. */
+    bool was_only_slow = self->stopping && !talk.hung_up && !text_equal(mode, "pm-sampling");
+    if (talk.decided && !was_only_slow)
         report_loss(self->recorder->writer, DECISION, 1,
                     "GPU helpers that crashed or hung, with their last samples");
     return self->stopping;
