@@ -6,6 +6,7 @@
 
 enum {
     OPENING_STEPS = 2,
+    WIDEST_SCREEN = 2560,
     /* The fields about the cut are added after the description has been weighed. */
     SLACK_BYTES = 4096,
 };
@@ -67,15 +68,12 @@ static const struct step *typical_steps(struct steady_steps steady)
 }
 
 /* The range that was asked for; or a few typical steps; or all the kernels; or the whole run. */
-static void add_opening(cJSON *run, const struct view *view)
+static struct span opening_of(const struct view *view)
 {
     const struct trace *trace = view->trace;
     int64_t from = INT64_MAX, to = 0;
-    if (view->from > -TIME_NEVER || view->to < TIME_NEVER) {
-        json_add_span(cJSON_AddObjectToObject(run, "opening"), view->from > 0 ? view->from : 0,
-                      view_end(view));
-        return;
-    }
+    if (view->from > -TIME_NEVER || view->to < TIME_NEVER)
+        return (struct span){later(view->from, 0), view_end(view)};
     struct steady_steps steady = steps_steady(view);
     if (steady.count) {
         const struct step *first = typical_steps(steady);
@@ -89,9 +87,19 @@ static void add_opening(cJSON *run, const struct view *view)
             to = event_end(&kernel->event) > to ? event_end(&kernel->event) : to;
         }
     }
-    int64_t margin = from < to ? (to - from) / 50 : 0;
-    json_add_span(cJSON_AddObjectToObject(run, "opening"), from < to ? from - margin : 0,
-                  from < to ? to + margin : trace->duration);
+    return from < to ? (struct span){from - (to - from) / 50, to + (to - from) / 50}
+                     : (struct span){0, trace->duration};
+}
+
+/* Puts off the chunks that draw neither the opening view nor the whole run, on any screen. */
+static void order_chunks(struct builder *builder, struct span opening)
+{
+    array_each (chunk, &builder->chunks) {
+        bool opens = chunk->from <= opening.end && chunk->to >= opening.start;
+        int64_t drawn = opens ? opening.end - opening.start : builder->trace->duration;
+        builder->resources->items[chunk->resource].late =
+            chunk->next_resolution && chunk->next_resolution <= drawn / WIDEST_SCREEN;
+    }
 }
 
 static void add_cut(cJSON *run, const struct page *page)
@@ -121,7 +129,8 @@ void page_build(struct page *page, const struct view *view, size_t most_bytes)
     cJSON *run = cJSON_CreateObject(), *groups = cJSON_AddArrayToObject(run, "groups");
     describe(run, view->trace);
     add_filters(run, view);
-    add_opening(run, view);
+    struct span opening = opening_of(view);
+    json_add_span(cJSON_AddObjectToObject(run, "opening"), opening.start, opening.end);
     struct background tables = page_start_tables(&builder);
     flames_open(&builder);
     page_add_captures(&builder, groups, run);
@@ -130,6 +139,7 @@ void page_build(struct page *page, const struct view *view, size_t most_bytes)
     page_add_counters(&builder, groups);
     flames_finish(&builder, run);
     builder_finish(&builder, run);
+    order_chunks(&builder, opening);
     resources_deflate(&page->resources);
     page_add_tables(&builder, &tables, run);
     store_run(&page->resources, run);

@@ -113,10 +113,8 @@ static void finish_lane(struct builder *builder, cJSON *lane, item_list items, b
         item_list coarser = items_coarsen(&items, &resolution);
         array_free(&items);
         items = coarser;
-        for (size_t i = first_chunk; i < builder->chunks.count; i++) {
+        for (size_t i = first_chunk; i < builder->chunks.count; i++)
             builder->chunks.items[i].next_resolution = resolution;
-            builder->resources->items[builder->chunks.items[i].resource].late = true;
-        }
     }
     array_free(&items);
 }

@@ -47,6 +47,17 @@ export class Density {
         if (flags[i] & hiding || end[i] < from) continue;
         const left = Math.max(0, (start[i] - from) * perTime);
         let right = (end[i] - from) * perTime;
+        // Zoomed out, nearly every item lies within one pixel.
+        if (matches === null && (left | 0) === Math.floor(right) && right > left) {
+          const x = left | 0;
+          const share = (right - left) * (1 - slack[i] / 255);
+          cover[x] += share;
+          if (share >= strongest[x]) {
+            strongest[x] = share;
+            colour[x] = labels.pixel(kind[i], name[i]);
+          }
+          continue;
+        }
         if (!(flags[i] & MERGED)) right += right - left > SEPARATED ? -1 : end[i] === start[i] ? 1 : 0;
         right = Math.min(right, width);
         const busy = 1 - slack[i] / 255;

@@ -81,13 +81,7 @@ export class Toolbar {
     const time = this.actions.selected()?.item.from ?? (direction > 0 ? view.from - 1 : view.to);
     const found =
       (await findNext(report, matches, filters, time, direction)) ??
-      (await findNext(
-        report,
-        this.matches,
-        filters,
-        direction > 0 ? -1 : report.run.duration + 1,
-        direction,
-      ));
+      (await findNext(report, matches, filters, direction > 0 ? -1 : report.run.duration + 1, direction));
     if (found) this.actions.goTo(found);
     else this.status.textContent = "No event in the timeline matches";
   }
