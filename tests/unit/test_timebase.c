@@ -4,6 +4,8 @@
 
 #define EPOCH (1700000000 * SECOND)
 
+int64_t agent_clock_lead;
+
 static void see_wall(struct timebase *base, int64_t seconds, int64_t offset)
 {
     timebase_see_wall(base, (struct anchor){seconds * SECOND + offset, seconds * SECOND});
