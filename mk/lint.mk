@@ -4,9 +4,13 @@ tracked = $(shell git ls-files --cached --others --exclude-standard $(1))
 LINT_TOOLS := build/ready/apt-test $(call conda,tools)
 TIDIED := $(patsubst %.c,build/lint/%.tidy,$(call tracked,'*.c' 2>/dev/null))
 
+# How far the analyser follows the paths of one function. Its own default, 225000, takes ten times as long.
+TIDY_NODES ?= 20000
+
 build/lint/%.tidy: %.c .clang-tidy | $(TOOLCHAIN) $(LINT_TOOLS)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(COMMON) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(COMMON) -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) \
+		>$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 .PHONY: lint format
