@@ -151,6 +151,16 @@ static const char *mode_in_effect(const struct trace *trace, const char *id)
     return mode;
 }
 
+/* A run that died half way looks fast. */
+static void warn_of_ending(struct comparison *comparison, const struct trace *trace, const char *when)
+{
+    const struct process_row *root = trace_root(trace);
+    auto_free char *ending = explain_ending(trace, root);
+    if (root->signal || root->exit_code > 0)
+        *array_push(&comparison->warnings) =
+            text_format("the %s run %s, so it may have done less work", when, ending);
+}
+
 static void add_warnings(struct comparison *comparison, const struct trace *before, const struct trace *after)
 {
     const cJSON *plan;
@@ -189,6 +199,8 @@ struct comparison compare_runs(const struct view *before, const struct view *aft
     open_side(&old, before, by_step);
     open_side(&new, after, by_step);
     add_warnings(&comparison, before->trace, after->trace);
+    warn_of_ending(&comparison, before->trace, "first");
+    warn_of_ending(&comparison, after->trace, "second");
     if (by_step) {
         comparison.steps_before = old.count;
         comparison.steps_after = new.count;

@@ -303,7 +303,7 @@ char *place_text(const struct trace *trace, struct place place)
     const struct frame_row *frame = &trace->frames.items[place.frame];
     if (!place.frame)
         return xstrdup(trace_text(trace, place.name));
-    return text_format("%s:%u in %s", text_basename(trace_text(trace, frame->file)), frame->line,
+    return text_format("%s:%u in %s", file_short_name(trace_text(trace, frame->file)), frame->line,
                        trace_text(trace, frame->name));
 }
 

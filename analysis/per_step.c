@@ -132,7 +132,7 @@ static char *name_of(const struct counting *counting, enum cost_kind kind, uint6
     if (kind == COST_PYTHON && counting->by_line)
         return place_text(trace, (struct place){.frame = key});
     const char *name = trace_text(trace, (string_id)key), *file = trace_text(trace, key >> 32);
-    return *file ? text_format("%s (%s)", name, text_basename(file)) : xstrdup(name);
+    return *file ? text_format("%s (%s)", name, file_short_name(file)) : xstrdup(name);
 }
 
 static void count_table(struct counting *counting, enum report_table table, enum cost_kind kind,

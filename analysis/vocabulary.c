@@ -121,3 +121,12 @@ enum author file_author(const char *file)
                             "/lib64/python3", "/torchinductor_");
     return file[0] == '<' || is_entry_point || is_installed ? AUTHOR_LIBRARY : AUTHOR_USER;
 }
+
+const char *file_short_name(const char *file)
+{
+    const char *name = text_basename(file);
+    if (name == file || !ANY(text_equal, name, "__init__.py", "__main__.py"))
+        return name;
+    const char *slash = memrchr(file, '/', name - 1 - file);
+    return slash ? slash + 1 : file;
+}

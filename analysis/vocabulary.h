@@ -47,3 +47,6 @@ bool api_waits(const char *name);
 /* Whether a CUDA call takes or returns memory, at the driver's full price. */
 bool api_allocates(const char *name);
 bool kernel_communicates(const char *name);
+
+/* The end of a path that tells a source file from others: "train.py", or "asyncio/__init__.py". */
+const char *file_short_name(const char *file);

@@ -51,8 +51,9 @@ static void print_text(const struct comparison *comparison, bool full)
     }
     table_print_text(stdout, &shown, (struct text_layout){.width = full ? 0 : width});
     if (table_height(all) > table_height(&shown))
-        printf("\n%s more are within the noise or small; --full prints them.\n",
-               say_count((int64_t)(table_height(all) - table_height(&shown))).text);
+        printf("\n%s more are %s; --full prints them.\n",
+               say_count((int64_t)(table_height(all) - table_height(&shown))).text,
+               table_height(&shown) < MOST_ROWS ? "within the noise or small" : "smaller");
     table_free(&shown);
 }
 

@@ -61,6 +61,26 @@ static const char *loader_advice(const struct trace *trace, uint32_t thread)
     return "make batches ahead of time, as a DataLoader does with more num_workers, or make each one cheaper";
 }
 
+/* The waits for a first batch from workers that had only just been started, as at each epoch. */
+static int64_t wait_for_new_workers(const struct view *view, uint32_t thread)
+{
+    const struct trace *trace = view->trace;
+    const spans *waits = &host_of(trace)->threads[thread].doing[DOING_DATA];
+    uint32_t own = trace->threads.items[thread].process;
+    spans firsts = {0};
+    array_each (worker, &trace->processes) {
+        /* A fork server stands between. */
+        bool is_ours = worker->parent == own || trace->processes.items[worker->parent].parent == own;
+        const struct span *first = is_ours ? spans_after(waits, worker->start) : NULL;
+        if (first && (!worker->end || worker->end >= first->end))
+            spans_add(&firsts, first->start, first->end);
+    }
+    spans_tidy(&firsts);
+    int64_t time = spans_time(&firsts, view_window(view));
+    array_free(&firsts);
+    return time;
+}
+
 void check_slow_loader(struct findings *findings)
 {
     const struct trace *trace = findings->view.trace;
@@ -89,10 +109,18 @@ void check_slow_loader(struct findings *findings)
     buffer evidence = {0};
     buffer_format(&evidence, "the loop waited %s for its next batch",
                   say_time_per_step(findings, waited).text);
-    if (workers)
+    int64_t starting = wait_for_new_workers(&findings->view, thread);
+    bool restarts = starting > waited / 2;
+    if (restarts)
+        buffer_format(&evidence, ", %s of it for newly started workers",
+                      say_share(share_of(starting, waited)).text);
+    else if (workers)
         buffer_format(&evidence, ", which the workers made mostly at %s", line);
     finding_add(findings, "slow-loader", cost, place, longest, buffer_take(&evidence),
-                xstrdup(loader_advice(trace, thread)));
+                xstrdup(restarts
+                            ? "give the DataLoader persistent_workers=True and make it only once, so that "
+                              "its workers outlive an epoch"
+                            : loader_advice(trace, thread)));
 }
 
 /* In how many steps after the first a thread compiled. */

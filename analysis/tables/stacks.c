@@ -132,7 +132,7 @@ static void fill_cpu(struct table *table, const struct view *view)
         table_text(table, sum->frame->name                        ? trace_text(view->trace, sum->frame->name)
                           : sum->frame->kind == FRAME_INTERPRETER ? "(CPython's own code)"
                                                                   : "(no stack)");
-        table_text(table, text_basename(file));
+        table_text(table, file_short_name(file));
         table_text(table, file);
         table_text(table, sum->frame->kind < LENGTH(kinds) ? kinds[sum->frame->kind] : "other");
         table_estimated(table);
@@ -189,7 +189,7 @@ static void fill_python(struct table *table, const struct view *view)
         add_states(table, &sum->total);
         table_integer(table, cpu_time(&sum->self));
         table_text(table, trace_text(view->trace, sum->frame->name));
-        table_text(table, text_basename(file));
+        table_text(table, file_short_name(file));
         table_text(table, file);
         table_estimated(table);
     }

@@ -172,9 +172,15 @@ static void print_cpus(const struct summary *summary)
     struct view everyone = *view;
     everyone.filters_on &= ~(1u << FILTER_IDLE_THREADS);
     auto_free struct thread_time *times = thread_times(&everyone);
-    double running = 0;
-    for (size_t id = 0; id < trace->threads.count; id++)
+    double running = 0, gil = 0;
+    int64_t contenders = 0;
+    for (size_t id = 0; id < trace->threads.count; id++) {
         running += (double)(times[id].running + times[id].gpu_wait);
+        if (share_of(times[id].gil, view_span(view)) >= 0.1) {
+            gil += (double)times[id].gil;
+            contenders++;
+        }
+    }
     /* Threads are still watched while capture rests, but not while it is paused. */
     int64_t watched = view_is_estimated(view) ? view_span(view) : view_captured_time(view);
     if (running <= 0 || running > (double)INT64_MAX / 2 || !watched)
@@ -208,6 +214,10 @@ static void print_cpus(const struct summary *summary)
                      is_crowded_out(summary, main, running / (double)watched)
                          ? "; other programs had the CPUs, so times here are too long"
                          : "");
+    if (contenders > 1 && gil < (double)INT64_MAX / 2)
+        summary_line(summary, "",
+                     "%s threads waited %s in all for the GIL; only processes run Python side by side",
+                     say_count(contenders).text, say_time((int64_t)gil).text);
     array_free(&line);
 }
 

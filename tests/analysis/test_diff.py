@@ -80,3 +80,10 @@ def test_different_decisions_are_warned_of(cprof):
 def test_runs_without_steps_are_compared_whole(cprof):
     done = diff(cprof, Synthetic(duration=S), Synthetic(duration=2 * S), "--fail-above=50", status=1)
     assert "Whole runs" in done.stdout and "the run is 100.0% slower" in done.stderr
+
+
+def test_a_run_that_crashed_is_not_simply_faster(cprof):
+    before = Synthetic(100 * MS).write(cprof, name="before").path
+    after = Synthetic(10 * MS, root={"signal": 11, "exit_code": -1}).write(cprof, name="after").path
+    assert "the second run was killed by signal 11" in cprof.run("diff", before, after).stderr
+    assert cprof.run("diff", before, before).stderr == ""

@@ -187,3 +187,13 @@ def test_the_compilers_own_scopes_outrank_samples_placed_late(cprof):
         1,
     )
     assert "recompilation" not in findings(cprof, run)
+
+
+@pytest.mark.parametrize("restarts", [True, False])
+def test_workers_that_start_anew_each_epoch_need_another_cure(cprof, restarts):
+    run = Training(gpu=False, loader=lambda step: 60 * MS if step % 5 == 4 else 100 * US)
+    for step in (3, 8, 13, 18):
+        run.process("python train.py", start=run.ends[step] - MS if restarts else MS)
+    (finding,) = run.write(cprof).table("findings")
+    assert finding["id"] == "slow-loader"
+    assert ("persistent_workers=True" in finding["advice"]) == restarts

@@ -2,7 +2,7 @@
 
 import pytest
 from support.loop import Training
-from support.synthetic import BLOCKED, MS, ROOT, UNFINISHED, S, Synthetic
+from support.synthetic import BLOCKED, GIL, MS, ROOT, UNFINISHED, S, Synthetic
 
 
 def summary(cprof, run, **options):
@@ -140,3 +140,20 @@ def test_a_busy_machine_is_told_from_a_busy_job(cprof, own_threads, blamed):
     for thread in [run.main] + [run.thread("worker") for _ in range(own_threads - 1)]:
         run.schedule(0, 4 * S, S, runnable=3 * S, thread=thread)
     assert ("other programs had the CPUs" in summary(cprof, run)) == blamed
+
+
+@pytest.mark.parametrize("state", [GIL, BLOCKED])
+def test_threads_that_fight_for_the_gil(cprof, state):
+    run = Synthetic()
+    for thread in (run.thread("one"), run.thread("two")):
+        run.schedule(0, S, 500 * MS, thread=thread)
+        run.sample(["/job/a.py:1:work"], 0, 500 * MS, state, thread=thread)
+    assert ("2 threads waited 1.00 s in all for the GIL" in summary(cprof, run)) == (state == GIL)
+
+
+def test_a_package_is_named_by_its_folder(cprof):
+    run = Synthetic()
+    run.sample(["/venv/asyncio/__init__.py:8:<module>"], 0, S)
+    report = run.write(cprof)
+    assert report.table("lines")[0]["where"] == "asyncio/__init__.py:8 in <module>"
+    assert report.table("python")[0]["module"] == "asyncio/__init__.py"
