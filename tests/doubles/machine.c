@@ -27,8 +27,13 @@ bool setting_is(const char *name, const char *value)
 
 void misbehave(const char *function)
 {
-    if (setting_is("DOUBLE_CRASH", function))
+    if (setting_is("DOUBLE_CRASH", function)) {
+        /* As a real fault does, even on a thread that blocks signals. */
+        sigset_t none;
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, NULL);
         raise(SIGSEGV);
+    }
     while (setting_is("DOUBLE_HANG", function))
         pause();
 }
