@@ -101,7 +101,7 @@ static void print_remedy(const char *remedy)
 {
     for (const char *label = "cure"; *remedy;) {
         const char *then = strstr(remedy, "; then "), *other = strstr(remedy, "; or ");
-        const char *end = then && (!other || then < other) ? then : other ? other : strchr(remedy, '\0');
+        const char *end = then && (!other || then < other) ? then : other ?: remedy + strlen(remedy);
         printf("%14s: %.*s\n", label, (int)(end - remedy), remedy);
         label = end == then ? "then" : "or";
         remedy = *end ? end + strlen("; ") + strlen(label) + 1 : end;
