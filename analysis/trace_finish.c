@@ -7,6 +7,7 @@
 #include "analysis/order.h"
 #include "analysis/steps.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 /* The times of these come from CUPTI, which is known to give some that cannot be right. */
 static bool timed_by_cupti(enum report_table table)
@@ -73,6 +74,23 @@ static void mark_gpu_waits(struct trace *trace)
     }
 }
 
+/* Nothing says how many records those were, so this counts processes. */
+static void count_unflushed(struct trace *trace)
+{
+    struct map killed = {0};
+    array_each (row, &trace->decisions)
+        if (row->chosen && trace->processes.items[row->process].signal &&
+            text_equal(trace_text(trace, row->id), "cuda-trace") &&
+            text_equal(trace_text(trace, row->mode), "cupti"))
+            map_at(&killed, row->process);
+    if (killed.count)
+        trace_add_loss(
+            trace, "cuda-at-kill", (int64_t)killed.count,
+            "a signal ended a process while CUPTI held its last records, so its GPU may look idle at "
+            "the end; a job that exits in a SIGTERM handler keeps them");
+    map_free(&killed);
+}
+
 static int compare_captures(const void *left, const void *right)
 {
     const struct capture_row *a = left, *b = right;
@@ -88,6 +106,7 @@ void trace_finish(struct trace *trace)
     /* A pause from before the job started is a pause from the start. */
     if (trace->captures.count && trace->captures.items->time <= trace_root(trace)->start)
         trace->captures.items->time = earlier(trace->captures.items->time, 0);
+    count_unflushed(trace);
     find_duration(trace);
     mark_suspects(trace);
     mark_work_before_its_launch(trace);

@@ -154,6 +154,8 @@ static void follow(struct supervisor *self)
         usleep(2000);
         reap(self);
     }
+    /* Those that died with the first process were seen dead before they were ours to reap. */
+    reap(self);
     array_each (process, &self->recorder.live)
         (*process)->life = LIFE_ENDED;
     lifetime_retire(&self->recorder);

@@ -86,7 +86,9 @@ def test_losses_are_counted(cprof, env, count, words):
     [("os._exit(3)", 3), ("time.sleep(0.6); os.kill(os.getpid(), 9)", 137)],
 )
 def test_endings_without_exit_handlers(cprof, ending, status):
-    assert counts(run_job(cprof, f"{WORK}; {ending}", status=status)) == {"work": 3}
+    report = run_job(cprof, f"{WORK}; {ending}", status=status)
+    assert counts(report) == {"work": 3}
+    assert [row["source"] for row in report.table("losses")] == ["cuda-at-kill"] * (status == 137)
 
 
 def test_children_have_their_own_work(cprof):

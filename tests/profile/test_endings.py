@@ -158,3 +158,8 @@ def test_a_child_that_crashes_is_named_though_the_job_goes_on(cprof):
     (pid,) = [row["pid"] for row in report.table("processes") if row["signal"] == 11]
     assert f"Died process {pid} was killed by signal 11" in report.summary
     assert f"in process {pid}: decode" in report.summary and "signal 15" not in report.summary
+
+
+def test_processes_that_die_together_all_have_their_signal(cprof):
+    report = cprof.profile("setsid", "sh", "-c", "sleep 60 & sleep 0.2; kill -KILL 0", status=137)
+    assert [row["signal"] for row in report.table("processes") if row["command"] == "sleep 60"] == [9]
