@@ -247,9 +247,11 @@ char *step_explain(const struct view *view, const struct step *step)
             }
         }
         auto_free char *name = worst ? text_shorten(worst->name, 70) : NULL;
+        /* Ranks and workers run side by side, so their sum may be more than the step lost. */
         if (name)
-            buffer_format(&words, "%s%s more %s %s", words.count ? "; " : "", say_time((int64_t)most).text,
-                          kind == COST_PYTHON ? "at" : "in", name);
+            buffer_format(&words, "%s%s more %s %s", words.count ? "; " : "",
+                          say_time(earlier((int64_t)most, excess)).text, kind == COST_PYTHON ? "at" : "in",
+                          name);
     }
     if (spans_time(&host->throttled, (struct span){step->start, step->end}))
         buffer_format(&words, "%sthe CPU quota ran out", words.count ? "; " : "");

@@ -154,3 +154,10 @@ def test_a_pause_in_capture_is_no_idle_gpu_and_no_slow_step(cprof):
     assert [step["duration_ns"] < 9 * MS for step in report.table("steps")] == [True] * 14
     assert causes(report)["not-captured"] > 0
     assert "Captured" in cprof.run("stats", report.path).stdout
+
+
+def test_no_part_of_a_step_is_slower_by_more_than_the_step(cprof):
+    run = Training(gpu=False, loader=lambda step: 40 * MS if step == 9 else 100 * US)
+    for _ in range(3):
+        run.op("aten::stack", run.ends[8], 30 * MS, thread=run.process("worker"))
+    assert "39.9 ms more in aten::stack" in run.write(cprof).table("steps")[9]["note"]

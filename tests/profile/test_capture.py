@@ -64,11 +64,13 @@ x, count, end = torch.ones(1), 0, time.time() + 5
 while time.time() < end:
     x.neg_()
     count += 1
-print(count)
+print(count, time.process_time())
 """
     report = cprof.profile(conda_env(environment) / "bin/python", "-c", script, flags=["--overhead=2%"])
     row = report.by_name("ops")["aten::neg_"]
-    assert row["estimated"] and 0.3 < row["count"] / int(report.stdout) < 2
+    count, cpu = map(float, report.stdout.split())
+    assert row["estimated"] and 0.3 < row["count"] / count < 2
+    assert sum(thread["running_ns"] for thread in report.table("threads")) > 0.9 * cpu * SECOND
     assert "estimate" in report.summary
 
 

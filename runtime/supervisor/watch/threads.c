@@ -46,7 +46,9 @@ static void write_schedule(struct watcher *watcher, struct thread *thread)
         to.runnable - from.runnable,
     };
     watch->scheduled = to;
-    if (row.event.duration && watcher->writes_schedule && !watcher->paused)
+    /* Under --overhead a pause may be only a rest, in which thread states go on. The writer knows which. */
+    bool is_wanted = !watcher->paused || watcher->header->settings.pauses_often;
+    if (row.event.duration && watcher->writes_schedule && is_wanted)
         report_add(watcher->recorder->writer, TABLE_SCHEDULE, &row);
 }
 
