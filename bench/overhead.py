@@ -8,8 +8,10 @@ from __future__ import annotations
 import functools
 import json
 import os
+import statistics
 import time
-from typing import Any
+from operator import sub, truediv
+from typing import Any, Callable
 
 from harness import (
     BUILD,
@@ -84,7 +86,12 @@ def steps(runs: dict[str, list[Result]], on_gpu: bool) -> None:
         for name in list(runs)[1:]:
             target = LIGHT_ON_GPU.get(workload) if on_gpu and name == "cprof --light" else None
             ratio(f"{name} / bare", times[name], times["bare"], at_most=target)
-        ratio("cprof / floor", times["cprof"], times["floor"], at_most=OVER_FLOOR.get(workload))
+        ratio(
+            "cprof / floor",
+            times["cprof"],
+            times["floor"],
+            at_most=OVER_FLOOR.get(workload) if on_gpu else None,
+        )
 
 
 def afterwards(runs: dict[str, list[Result]]) -> None:
@@ -107,18 +114,38 @@ def afterwards(runs: dict[str, list[Result]]) -> None:
         figure(f"{name}: memory added to the job", added, "MiB", at_most=64 if ours else None)
 
 
-def one_operator() -> None:
-    heading("One operator: the fastest of 300 steps of 2,000")
-    runs = interleave({
-        "bare": lambda: peer("bare", "tiny", steps=300),
-        "floor": lambda: peer("floor", "tiny", steps=300),
-        "cprof": lambda: cprof(workloads=("tiny",), steps=300),
-    }, rounds=5, warm_up=0)  # fmt: skip
-    each = {
-        name: [result["least"]["tiny"] / 2000 * 1e9 for result in results] for name, results in runs.items()
-    }
-    figure("floor - bare", [a - b for a, b in zip(each["floor"], each["bare"])], "ns")
-    figure("cprof - floor", [a - b for a, b in zip(each["cprof"], each["floor"])], "ns", at_most=50)
+def turns() -> Result:
+    job = ROOT / "bench/jobs/paired_hooks.py"
+    times = json.loads(
+        run(installed(), "profile", "-q", "-f", "-o", "run", python(), job, *FLOOR.values()).stdout
+    )
+    rows = json.loads(run(installed(), "stats", "--format=json", "--report=ops", "run.cprof").stdout)
+    # Each turn runs this operator once, and two turns in four are cprof's.
+    if {row["name"]: row["count"] for row in rows}["aten::neg_"] != sum(
+        2 * len(each["bare"]) for each in times.values()
+    ):
+        raise SystemExit("the turns did not switch cprof's hook")
+    return times
+
+
+def paired() -> None:
+    heading("The same on the CPU, taking turns within one process: median of the pairs")
+    runs = interleave({"turns": turns}, rounds=3, warm_up=0)["turns"]
+
+    def compared(workload: str, more: str, less: str, how: Callable[[float, float], float]) -> list[float]:
+        return [statistics.median(map(how, each[workload][more], each[workload][less])) for each in runs]
+
+    for workload, target in OVER_FLOOR.items():
+        figure(f"{TITLES[workload]}: floor / bare", compared(workload, "floor", "bare", truediv), "x")
+        figure(
+            f"{TITLES[workload]}: cprof / floor",
+            compared(workload, "cprof", "floor", truediv),
+            "x",
+            at_most=target,
+        )
+    for more, less, most in (("floor", "bare", None), ("operators", "floor", 50)):
+        added = [seconds / 2000 * 1e9 for seconds in compared("tiny", more, less, sub)]
+        figure(f"one operator: {'cprof' if most else more} - {less}", added, "ns", at_most=most)
 
 
 def budget() -> None:
@@ -143,7 +170,7 @@ def main() -> None:
     afterwards(runs)
     if not on_gpu:
         unmeasured("all of the above on a GPU, and Proton", "this PyTorch sees no GPU")
-    one_operator()
+        paired()
     budget()
 
 

@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+/* Returns the callback's handle, or 0. */
 int floor_hook_operators(void);
 int InitializeInjection(void);
 
@@ -47,9 +48,8 @@ int floor_hook_operators(void)
     uint64_t (*add)(struct callback) = dlsym(torch, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
     name_of = dlsym(torch, "_ZNK2at14RecordFunction4nameEv");
     if (!add || !name_of)
-        return -1;
-    add((struct callback){begin, stamp, 1, .scopes = {[0] = true, [1] = true, [7] = true}});
-    return 0;
+        return 0;
+    return (int)add((struct callback){begin, stamp, 1, .scopes = {[0] = true, [1] = true, [7] = true}});
 }
 
 static void *cupti;

@@ -78,7 +78,7 @@ def under(peer: str) -> Iterator[None]:
         yield
         proton.finalize()
     else:
-        if peer == "floor" and ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).floor_hook_operators() != 0:
+        if peer == "floor" and ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).floor_hook_operators() == 0:
             sys.exit("the floor client cannot hook this PyTorch")
         yield
 
@@ -104,7 +104,6 @@ def main() -> None:
     result = {
         "median": {name: statistics.median(each) for name, each in times.items()},
         "mean": {name: statistics.mean(each) for name, each in times.items()},
-        "least": {name: min(each) for name, each in times.items()},
         "finishing": time.monotonic() - ended,
         "peak_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10,
         "exit_time": time.monotonic(),

@@ -10,8 +10,16 @@ JOBS = Path(__file__).parent / "jobs"
 def test_operators_on_every_thread_and_worker(cprof, environment):
     report = cprof.profile(conda_env(environment) / "bin/python", JOBS / "operators.py")
     ops = report.by_name("ops")
-    expected = {"my step": 5, "aten::tanh": 5, "TanhBackward0": 5, "aten::mm": 15, "aten::sin": 7, "aten::cos": 8,
-                "ends elsewhere": 1, "aten::atan": 2}  # fmt: skip
+    expected = {
+        "my step": 5,
+        "aten::tanh": 5,
+        "TanhBackward0": 5,
+        "aten::mm": 15,
+        "aten::sin": 7,
+        "aten::cos": 8,
+        "ends elsewhere": 1,
+        "aten::atan": 2,
+    }
     assert {name: ops[name]["count"] for name in expected} == expected
     assert [ops[name]["kind"] for name in ("aten::mm", "TanhBackward0", "my step")] == [
         "operator",
