@@ -121,7 +121,7 @@ def turns() -> Result:
     )
     rows = json.loads(run(installed(), "stats", "--format=json", "--report=ops", "run.cprof").stdout)
     # Each turn runs this operator once, and two turns in four are cprof's.
-    if {row["name"]: row["count"] for row in rows}["aten::neg_"] != sum(
+    if {row["name"]: row["count"] for row in rows}["aten::sin_"] != sum(
         2 * len(each["bare"]) for each in times.values()
     ):
         raise SystemExit("the turns did not switch cprof's hook")
@@ -144,7 +144,7 @@ def paired() -> None:
             at_most=target,
         )
     for more, less, most in (("floor", "bare", None), ("operators", "floor", 50)):
-        added = [seconds / 2000 * 1e9 for seconds in compared("tiny", more, less, sub)]
+        added = [seconds / 2000 * 1e9 for seconds in compared("leaves", more, less, sub)]
         figure(f"one operator: {'cprof' if most else more} - {less}", added, "ns", at_most=most)
 
 

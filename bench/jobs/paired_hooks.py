@@ -13,9 +13,15 @@ import sys
 import time
 
 import torch
-from timed_steps import WORKLOADS, timed
+from timed_steps import WORKLOADS, Step, timed
 
 SECONDS = 5
+
+
+def leaves() -> Step:
+    """2,000 operators that call no others."""
+    x = torch.ones(256)
+    return lambda: [x.neg_() for _ in range(2000)]
 
 
 def main() -> None:
@@ -33,13 +39,13 @@ def main() -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK if name == "cprof" else signal.SIG_BLOCK, [signal.SIGURG])
 
     times: dict[str, dict[str, list[float]]] = {}
-    for workload, make in WORKLOADS.items():
+    for workload, make in {**WORKLOADS, "leaves": leaves}.items():
         step, end = make(), time.monotonic() + SECONDS
         times[workload] = {name: [] for name in hooks}
         while time.monotonic() < end:
             for name in hooks:
                 turn(name)
-                torch.ones(1).neg_()
+                torch.ones(1).sin_()
                 times[workload][name].append(timed(step))
     print(json.dumps(times))
 
