@@ -1,8 +1,11 @@
 /* Puts a page together, and describes the run in its first resource. */
+#include "analysis/deaths.h"
+#include "analysis/explain.h"
 #include "analysis/page/flames.h"
 #include "analysis/page/parts.h"
 #include "analysis/steps.h"
 #include "base/clock.h"
+#include "base/memory.h"
 
 enum {
     OPENING_STEPS = 2,
@@ -36,6 +39,19 @@ static void describe(cJSON *run, const struct trace *trace)
     cJSON *steps = cJSON_AddArrayToObject(run, "steps");
     array_each (step, &trace->steps)
         json_add_span(json_push_object(steps), step->start, step->end);
+}
+
+static void add_troubles(cJSON *run, const struct view *view)
+{
+    const struct process_row *root = trace_root(view->trace);
+    uint32_t dead;
+    auto_free char *ending = explain_ending(view->trace, root), *whole = text_format("the job %s", ending);
+    auto_free char *death = explain_first_death(view, &dead);
+    cJSON *troubles = cJSON_AddArrayToObject(run, "troubles");
+    if (root->signal || root->exit_code > 0)
+        cJSON_AddItemToArray(troubles, cJSON_CreateString(whole));
+    if (death)
+        cJSON_AddItemToArray(troubles, cJSON_CreateString(death));
 }
 
 static void add_filters(cJSON *run, const struct view *view)
@@ -128,6 +144,7 @@ void page_build(struct page *page, const struct view *view, size_t most_bytes)
 
     cJSON *run = cJSON_CreateObject(), *groups = cJSON_AddArrayToObject(run, "groups");
     describe(run, view->trace);
+    add_troubles(run, view);
     add_filters(run, view);
     struct span opening = opening_of(view);
     json_add_span(cJSON_AddObjectToObject(run, "opening"), opening.start, opening.end);

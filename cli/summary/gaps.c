@@ -1,12 +1,10 @@
 /* The end of the summary: what was not collected, lost or hidden, and why. */
-#include "analysis/counters.h"
+#include "analysis/deaths.h"
 #include "analysis/explain.h"
 #include "analysis/print.h"
 #include "analysis/words.h"
 #include "base/memory.h"
 #include "cli/summary/parts.h"
-
-#include <signal.h>
 
 enum {
     MOST_OF_A_KIND = 4,
@@ -112,48 +110,6 @@ static int compare_outer_first(const void *left, const void *right)
     return COMPARE(a->start, b->start) ?: COMPARE(b->duration, a->duration);
 }
 
-static bool ended_badly(const struct trace *trace)
-{
-    return trace_root(trace)->signal || trace_root(trace)->exit_code || !trace->complete;
-}
-
-/* Pools and pipelines end their healthy members with signals too, SIGKILL among them. */
-static bool died(const struct process_row *process, bool kills_are_suspect)
-{
-    static const uint32_t crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGSYS, SIGXCPU, SIGXFSZ};
-    bool crashed = process->signal == SIGKILL && kills_are_suspect;
-    for (size_t i = 0; i < LENGTH(crashes); i++)
-        crashed |= process->signal == crashes[i];
-    return crashed && !(process->flags & PROCESS_ROOT);
-}
-
-/* A launcher or a script hides the death of a rank or a worker behind a status of its own. Returns the id of
- * the first to die, which is usually the cause, or 0. */
-static uint32_t print_deaths(const struct summary *summary)
-{
-    const struct trace *trace = summary->view->trace;
-    bool kills_are_suspect = ended_badly(trace) || counter_course(summary->view, "memory.oom_kills").gain > 0;
-    const struct process_row *first = NULL;
-    int64_t count = 0;
-    array_each (process, &trace->processes) {
-        if (!died(process, kills_are_suspect))
-            continue;
-        count++;
-        if (!first || process->end < first->end)
-            first = process;
-    }
-    if (!first)
-        return 0;
-    auto_free char *rank = first->launcher ? text_format(" (rank %u)", first->rank) : xstrdup("");
-    auto_free char *ending = explain_ending(trace, first);
-    auto_free char *command = text_shorten(trace_text(trace, first->command), 60);
-    auto_free char *more =
-        count > 1 ? text_format("; --report processes has %s more", say_count(count - 1).text) : xstrdup("");
-    summary_line(summary, "Died", "process %u%s %s at %s: %s%s", first->pid, rank, ending,
-                 say_time(first->end).text, command, more);
-    return first->id;
-}
-
 /* The first thread of a process with something open, or else the thread that drove the job. */
 static uint32_t thread_left_open(const struct trace *trace, uint32_t process)
 {
@@ -226,8 +182,11 @@ void summary_print_gaps(const struct summary *summary)
     struct summary part = *summary;
     if (!(part.out = open_memstream(&text, &length)))
         return;
-    uint32_t dead = print_deaths(&part);
-    if (dead || ended_badly(view->trace))
+    uint32_t dead;
+    auto_free char *death = explain_first_death(view, &dead);
+    if (death)
+        summary_line(&part, "Died", "%s", death);
+    if (dead || trace_ended_badly(view->trace))
         print_open(&part, dead);
     print_hangs(&part);
     const char *label = "Missing";

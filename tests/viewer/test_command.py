@@ -189,3 +189,10 @@ def test_the_server_is_on_loopback_and_wants_its_token(training):
         assert status(ours.path, "POST") == 405
         taken = training.cprof.run("view", "--serve", f"--port={ours.port}", training.path, status=1)
         assert "choose another --port" in taken.stderr
+
+
+def test_the_overview_says_how_a_run_ended_badly(show, cprof):
+    run = Synthetic(root={"exit_code": 1})
+    run.process("python worker.py", signal=11, exit_code=-1)
+    text = show(run.write(cprof)).page.inner_text("main")
+    assert "The job exited with status 1" in text and "Process 102 was killed by signal 11" in text

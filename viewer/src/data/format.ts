@@ -116,6 +116,8 @@ export interface Run {
   startedAt: number;
   duration: number;
   complete: boolean;
+  /** How the job and its processes ended, where that was badly. */
+  troubles: string[];
   events: number;
   probes: Probe[];
   filters: Filter[];

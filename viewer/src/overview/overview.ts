@@ -20,7 +20,7 @@ const TOPS = [
   { table: "kernels", title: "Kernels", label: "name", time: "total_ns", kind: Kind.Kernel },
   {
     table: "ops",
-    title: "Operators, by their own CPU time",
+    title: "Operators, by their own time",
     label: "name",
     time: "self_ns",
     kind: Kind.Operator,
@@ -50,6 +50,13 @@ function topCard(context: Context, table: Table, { title, label, time, kind }: (
   return list.length > 0 && card(context, title, table.name, bars(list));
 }
 
+function troublesCard(context: Context): Child {
+  const lines = context.report.run.troubles.map((text) =>
+    el("p", {}, text.charAt(0).toUpperCase() + text.slice(1)),
+  );
+  return lines.length > 0 && card(context, "What went wrong", "processes", el("div", {}, lines));
+}
+
 export function overviewPane(context: Context): Pane {
   return rebuiltPane("overview", [], async () => {
     const load = (name: string): Promise<Table> => context.report.table(name, context.store.state.filters);
@@ -59,6 +66,7 @@ export function overviewPane(context: Context): Pane {
     const briefRanks = { ...ranks, columns: ranks.columns.filter(({ heading }) => heading) };
     return [
       await figures(context, steps),
+      troublesCard(context),
       findingsCard(context, findings),
       ranks.rows.length > 1 && card(context, "Ranks", "ranks", tableView(briefRanks)),
       el(
