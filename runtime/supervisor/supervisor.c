@@ -256,7 +256,7 @@ static void make_pool(struct supervisor *self)
     self->family = (struct family){.recorder = &self->recorder,
                                    .plan = job->plan,
                                    .pool = self->pool,
-                                   .without_pool = {self->pool_failure.text, ""}};
+                                   .without_pool = {.reason = self->pool_failure.text, .remedy = ""}};
 }
 
 void supervise(const struct job *job, struct outcome *outcome)
