@@ -158,11 +158,10 @@ void report_add(struct report_writer *writer, enum report_table table, const voi
     pthread_mutex_lock(&writer->lock);
     if (table == TABLE_COUNTERS && !event->thread && retention_discards(&writer->retention))
         remember_counter(writer, row);
-    if (!event)
+    bool is_wanted = event && is_captured(writer, table, event);
+    if (!event || (is_wanted && writer->pending_bytes < MAX_PENDING_BYTES))
         append(writer, table, row);
-    else if (is_captured(writer, table, event) && writer->pending_bytes < MAX_PENDING_BYTES)
-        append(writer, table, row);
-    else if (is_captured(writer, table, event) && !(event->flags & EVENT_PROVISIONAL))
+    else if (is_wanted && !(event->flags & EVENT_PROVISIONAL))
         writer->dropped++;
     pthread_mutex_unlock(&writer->lock);
 }

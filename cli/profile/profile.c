@@ -82,7 +82,7 @@ static int record(const struct profile_settings *settings, struct job *job)
         tell_results(settings, destination.path);
     if (*outcome.error.text)
         command_fail(0, "%s", outcome.error.text);
-    destination_free(&destination);
+    destination_free(steal(job->destination));
     return outcome.status;
 }
 

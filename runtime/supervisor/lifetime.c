@@ -43,7 +43,7 @@ static const struct process *parent_of(const struct recorder *recorder, const st
 void lifetime_entered(struct recorder *recorder, struct process *process, const struct wire_image *image)
 {
     const struct process *parent = parent_of(recorder, image);
-    if (parent == process)
+    if (parent && parent->row.id == process->row.id)
         parent = NULL;
     if (parent && !process->row.parent && !(process->row.flags & PROCESS_ROOT))
         process->row.parent = parent->row.id;
