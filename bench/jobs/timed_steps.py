@@ -1,4 +1,4 @@
-"""Times steps of four PyTorch workloads, bare or under a peer, and prints JSON: timed_steps.py PEER [WORKLOAD...]
+"""Times four PyTorch workloads, bare or under a peer, and prints JSON: timed_steps.py PEER [WORKLOAD...]
 
 Without a GPU they run on one CPU thread, the large one shrunk and the graph left out.
 """

@@ -19,7 +19,7 @@ JOB = [BUILD / "tests/programs/act", "pid", f"unique:{10 * RATE},{RATE}"]
 
 
 def missing_seconds(seed: int) -> float | None:
-    """None when the report cannot be read. The job never runs ahead of its rate, so this errs on the high side."""
+    """None for an unreadable report. The job never runs ahead of its rate, so this errs high."""
     chance = random.Random(seed)
     report = scratch() / f"{seed}.cprof"
     flags = chance.choice([[], [], ["--keep-last=1s"]])

@@ -25,7 +25,7 @@ def arm64_root(*arguments):
 
 
 def system():
-    """With Python's modules compiled beforehand, which under emulation would take longer than all the rest."""
+    """With Python's modules compiled beforehand, which is very slow under emulation."""
     root = arm64_root("system", "busybox-static", "python3-torch")
     python = conda_env("python3.11", "python=3.11") / "bin/python"
     folders = [f"{root}/usr/lib/{name}" for name in ("python3.11", "python3/dist-packages")]
