@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/doctor_text.h"
+#include "cli/modes.h"
 #include "probes/seccomp/profile.h"
 
 struct settings {
@@ -31,12 +32,8 @@ static int read_settings(const struct settings *settings, struct request *reques
 {
     *request = (struct request){.sample_rate = DEFAULT_SAMPLE_RATE};
     *probing = (struct probe_options){.python = settings->python};
-    array_each (mode, &settings->modes)
-        if (request_add_mode(request, *mode, error) < 0)
-            return error_wrap(error, "--mode");
-    array_each (requirement, &settings->requirements)
-        if (request_add_requirement(request, *requirement, error) < 0)
-            return error_wrap(error, "--require");
+    if (modes_read(&settings->modes, &settings->requirements, request, error) < 0)
+        return -1;
     if (settings->timeout) {
         char *end;
         double seconds = strtod(settings->timeout, &end);
@@ -130,12 +127,6 @@ static int run(const void *given, char **operands)
     return result < 0 ? command_fail(EXIT_FAILURE, "%s", error.text) : 0;
 }
 
-static void explain(FILE *out)
-{
-    auto_free char *help = ladders_help();
-    fputs(help, out);
-}
-
 const struct command doctor_command = {
     .name = "doctor",
     .operands = "",
@@ -143,5 +134,5 @@ const struct command doctor_command = {
     .options = options,
     .settings_size = sizeof(struct settings),
     .run = run,
-    .explain = explain,
+    .explain = modes_explain,
 };

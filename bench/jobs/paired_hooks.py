@@ -1,7 +1,7 @@
 """Under cprof, times steps with no hook, the floor client's and cprof's in turn: paired_hooks.py FLOOR
 
-Taking turns within one process cancels the drift that hides a difference of 1% between two runs. Prints the seconds
-of each turn as JSON.
+Taking turns within one process cancels the drift that hides a difference of 1% between two runs.
+Prints the seconds of each turn as JSON.
 """
 
 from __future__ import annotations

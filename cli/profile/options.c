@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cli/modes.h"
 #include "cli/quantity.h"
 
 enum {
@@ -212,12 +213,8 @@ int profile_read_options(const struct profile_settings *settings, struct request
         turn_off(request, "torch-ops");
         job->settings.cuda.options |= WIRE_CUDA_WHOLE_GRAPHS | WIRE_CUDA_NO_CALLS;
     }
-    array_each (mode, &settings->modes)
-        if (request_add_mode(request, *mode, error) < 0)
-            return error_wrap(error, "--mode");
-    array_each (requirement, &settings->requirements)
-        if (request_add_requirement(request, *requirement, error) < 0)
-            return error_wrap(error, "--require");
+    if (modes_read(&settings->modes, &settings->requirements, request, error) < 0)
+        return -1;
     job->hang.describe = describe_snapshot;
     job->watches_nics = settings->nic_metrics;
     job->settings.sample_period = SECOND / request->sample_rate;

@@ -2,6 +2,7 @@
 #include "analysis/print.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cli/modes.h"
 #include "cli/profile/options.h"
 #include "cli/remote/remote.h"
 #include "cli/selection.h"
@@ -155,12 +156,6 @@ static int run(const void *given, char **operands)
     return plan_and_record(settings, &request, &job);
 }
 
-static void explain(FILE *out)
-{
-    auto_free char *help = ladders_help();
-    fputs(help, out);
-}
-
 const struct command profile_command = {
     .name = "profile",
     .operands = "[--] COMMAND...",
@@ -169,5 +164,5 @@ const struct command profile_command = {
     .settings_size = sizeof(struct profile_settings),
     .runs_job = true,
     .run = run,
-    .explain = explain,
+    .explain = modes_explain,
 };
