@@ -81,13 +81,13 @@ def overhead() -> None:
         "perf.data",
     ]
     with start() as bare, start() as other:
-        figure("another bare one, for the noise", slowdowns(other, bare, 30), "x")
+        figure("another bare one, for the noise", slowdowns(other, bare, 60), "x")
         for label, flags in ("as it comes", []), ("sampling alone", ["--mode=torch-ops=off"]):
             with start(*cprof(*flags)) as job:
-                figure(f"cprof at 200 Hz, {label}", slowdowns(job, bare, 30), "x", at_most=1.02)
+                figure(f"cprof at 200 Hz, {label}", slowdowns(job, bare, 60), "x", at_most=1.02)
         peer("perf record at 200 Hz, DWARF stacks", [*perf, "-F", 200], other, bare, 15)
-        peer("py-spy at 200 Hz", [*spy, "-r", 200], other, bare, 8)
-        peer("py-spy --native at 100 Hz", [*spy, "-r", 100, "--native"], other, bare, 3)
+        peer("py-spy at 200 Hz", [*spy, "-r", 200], other, bare, 6)
+        peer("py-spy --native at 100 Hz", [*spy, "-r", 100, "--native"], other, bare, 2)
 
 
 def peak_megabytes(child: subprocess.Popen[str]) -> float:
