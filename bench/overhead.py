@@ -162,10 +162,9 @@ def main() -> None:
     peers = ["bare", "floor", "torch.profiler"]
     if on_gpu and answers("import triton.profiler; print(True)"):
         peers.append("proton")
-    contenders = {name: functools.partial(peer, name) for name in peers}
-    runs = interleave(
-        {**contenders, "cprof": cprof, "cprof --light": lambda: cprof("--light")}, rounds=5, warm_up=0
-    )
+    contenders: dict[str, Callable[[], Result]] = {name: functools.partial(peer, name) for name in peers}
+    contenders.update({"cprof": cprof, "cprof --light": lambda: cprof("--light")})
+    runs = interleave(contenders, rounds=5, warm_up=0)
     steps(runs, on_gpu)
     afterwards(runs)
     if not on_gpu:

@@ -15,7 +15,7 @@ from harness import BUILD, figure, heading, installed, scratch
 
 KILLS = int(os.environ.get("BENCH_ROUNDS", 1000))
 RATE = 1000
-JOB = [BUILD / "tests/programs/act", "pid", f"unique:{10 * RATE},{RATE}"]
+JOB = [str(BUILD / "tests/programs/act"), "pid", f"unique:{10 * RATE},{RATE}"]
 
 
 def missing_seconds(seed: int) -> float | None:
