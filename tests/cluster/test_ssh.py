@@ -1,5 +1,6 @@
 """cprof profile --ssh, against a real sshd on loopback."""
 
+import functools
 import json
 import os
 import shutil
@@ -84,7 +85,9 @@ def test_a_signal_reaches_the_job_and_the_report_still_comes(cprof, remote, numb
     script = (
         "trap 'echo INT; exit 3' INT; trap 'echo TERM; exit 3' TERM; echo up; while sleep 0.05; do :; done"
     )
-    process, _ = start(cprof, remote, script, host, process_group=0)
+    # A shell's "&" leaves SIGINT ignored in the tests, and cprof would respect that.
+    heed = functools.partial(signal.signal, number, signal.SIG_DFL)
+    process, _ = start(cprof, remote, script, host, process_group=0, preexec_fn=heed)
     os.killpg(process.pid, number)
     assert process.communicate(timeout=60)[0] == f"{number.name[3:]}\n"
     assert process.returncode == 3
