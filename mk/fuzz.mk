@@ -33,8 +33,7 @@ build/fuzz/seeds: tests/fuzz/seeds.py build/fuzz/seed_report build/fuzz/seed_wir
 
 .PHONY: fuzz fuzz-build
 fuzz-build: $(FUZZ_NAMES:%=build/fuzz/fuzz_%) build/fuzz/seeds
-# They compile everything once more, so other tests do not wait for them.
-test-build: $(if $(TESTS),$(if $(findstring fuzz,$(TESTS)),fuzz-build),fuzz-build)
+test-build: fuzz-build
 
 fuzz: fuzz-build
 	@for name in $(FUZZ); do tests/fuzz/run.sh $$name build/fuzz -max_total_time=$(FUZZ_SECONDS) || exit; done
