@@ -111,7 +111,8 @@ class Container:
         return [*self.prefix, *flags, *self.suffix, *words]
 
     def run(self, *words, status=0, flags=()):
-        return call(*self.command(*words, flags=flags), status=status)
+        # After an OOM kill, podman's monitor leaves a file in the folder that it was started from.
+        return call(*self.command(*words, flags=flags), status=status, cwd=self.reader.folder)
 
     def install(self):
         self.run("/opt/job/install.run", f"--prefix={HOME}")
