@@ -74,3 +74,9 @@ char *file_installed(const char *relative)
     }
     return text_format("%s/%s", program ? program : ".", relative);
 }
+
+unsigned file_own_pid(void)
+{
+    auto_free char *self = file_link_target("/proc/self");
+    return self ? (unsigned)strtoul(self, NULL, 10) : (unsigned)getpid();
+}

@@ -11,6 +11,8 @@ char *file_readf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int file_write_all(int fd, const void *bytes, size_t length);
 /* Where a symbolic link points, or NULL with errno set. */
 char *file_link_target(const char *path);
+/* Our pid as /proc shows it, which is not getpid()'s where /proc belongs to an outer PID namespace. */
+unsigned file_own_pid(void);
 
 #define AGENT_FILE "lib/libcprof-agent.so"
 #define GPU_HELPER_FILE "libexec/cprof-gpu"

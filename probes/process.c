@@ -8,8 +8,7 @@
 
 void probe_task_files(fact_list *facts, const struct probe_context *context)
 {
-    auto_free char *self = file_link_target("/proc/self");
-    const char *pid = self ? self : "self";
+    auto_free char *pid = text_format("%u", file_own_pid());
     auto_free char *stat = file_readf("/proc/%s/task/%s/stat", pid, pid);
     if (stat && strchr(stat, ')'))
         facts_add(facts, "task-stat", FACT_OK, "/proc gives each thread's state and CPU time");

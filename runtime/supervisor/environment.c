@@ -48,8 +48,8 @@ static char *loadable_agent(void)
     if (!strpbrk(agent, ":;$"))
         return steal(agent);
     const char *name = text_basename(agent);
-    auto_free char *folder = xstrndup(agent, name - agent), *self = file_link_target("/proc/self");
-    return text_format("/proc/%s/fd/%d/%s", self ?: "self", open(folder, O_RDONLY | O_CLOEXEC), name);
+    auto_free char *folder = xstrndup(agent, name - agent);
+    return text_format("/proc/%u/fd/%d/%s", file_own_pid(), open(folder, O_RDONLY | O_CLOEXEC), name);
 }
 
 /* LD_PRELOAD also splits at spaces, which LD_LIBRARY_PATH does not. */

@@ -41,12 +41,6 @@ static struct status status_of(uint32_t pid)
                            .parent = numbers[PARENT]};
 }
 
-static uint32_t own_pid(void)
-{
-    auto_free char *self = file_link_target("/proc/self");
-    return self ? (uint32_t)strtoul(self, NULL, 10) : (uint32_t)getpid();
-}
-
 static uint32_t next_pid(DIR *folder)
 {
     for (struct dirent *entry; folder && (entry = readdir(folder));)
@@ -57,7 +51,7 @@ static uint32_t next_pid(DIR *folder)
 
 uint32_t family_pid_of_child(int child)
 {
-    uint32_t own = own_pid(), pid = 0;
+    uint32_t own = file_own_pid(), pid = 0;
     DIR *folder = own != (uint32_t)getpid() ? opendir("/proc") : NULL;
     auto_free char *ending = text_format("\t%d\nNSpgid:", child);
     while ((pid = next_pid(folder))) {
@@ -166,7 +160,7 @@ void family_scan(struct family *family)
 {
     int64_t now = clock_now();
     if (!family->own_pid)
-        family->own_pid = own_pid();
+        family->own_pid = file_own_pid();
     if (has_pids_to_see(family))
         discover(family);
     array_each (live, &family->recorder->live) {

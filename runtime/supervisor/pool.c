@@ -116,9 +116,7 @@ struct pool *pool_create(const struct wire_settings *settings, uint64_t nonce, b
         return NULL;
     }
     memcpy(pool->header, &pool->original, sizeof pool->original);
-    /* /proc may belong to an outer PID namespace, where we have another number. */
-    auto_free char *self = file_link_target("/proc/self");
-    pool->address = text_format("/proc/%s/fd/%d:%" PRIx64, self ?: "self", pool->fd, pool->original.nonce);
+    pool->address = text_format("/proc/%u/fd/%d:%" PRIx64, file_own_pid(), pool->fd, pool->original.nonce);
     return pool;
 }
 

@@ -83,8 +83,7 @@ static size_t stack_room(void)
 static int open_events(struct perf_rings *rings, struct perf_event_attr *event, pid_t root,
                        struct error *error)
 {
-    auto_free char *self = file_link_target("/proc/self");
-    if (self && strtol(self, NULL, 10) != getpid())
+    if (file_own_pid() != (unsigned)getpid())
         return error_set(error,
                          "/proc belongs to another PID namespace, so perf's pids would name strangers");
     return perf_rings_open(rings, event, root, error);
