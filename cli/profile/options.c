@@ -237,6 +237,7 @@ void profile_apply_plan(const struct plan *plan, struct wire_settings *agents)
         (text_equal(plan_mode(plan, "cpu-sampling"), "timer") ? WIRE_COLLECT_SAMPLES : 0) |
         (is_on(plan, "python-stacks") ? WIRE_COLLECT_PYTHON : 0) |
         (agents->cuda.options & (WIRE_CUDA_CUDNN | WIRE_CUDA_CUBLAS) ? WIRE_COLLECT_LIBRARIES : 0);
+    agents->late_ticks = plan->has_late_ticks;
     if (text_equal(plan_mode(plan, "gpu-ownership"), "context-switch"))
         agents->cuda.options |= WIRE_CUDA_SWITCHES;
     snprintf(agents->cupti_paths, sizeof agents->cupti_paths, "%s", plan->cupti_paths);

@@ -67,6 +67,7 @@ struct wire_settings {
     uint32_t capture_range;
     char captured_name[200]; /* of the NVTX range */
     uint32_t pauses_often;
+    uint32_t late_ticks;  /* a CPU timer may fire after its thread has fallen asleep */
     int64_t clock_offset; /* the supervisor's wire_clock_offset */
     int64_t sample_period;
     struct wire_cuda_settings cuda;

@@ -99,3 +99,11 @@ def test_in_a_container(cprof, cell):
     report = container.profile("python", "-IS", "/opt/job/split.py", "sleep", 2.8, name="python")
     assert_split(report, "python")
     assert any("GIL" in row["reason"] for row in report.decisions("python-stacks")) == (cell == "gvisor")
+
+
+def test_gvisors_late_ticks_are_not_charged_to_the_next_wait(cprof):
+    report = enter("gvisor", cprof).profile("python", "-IS", "/opt/job/waiters.py", "after_work", 2)
+    truth, found = json.loads(report.stdout), seconds(report, "python", "cpu_ns")
+    waits = ("in_sleep", "in_timed_lock", "in_read")
+    assert found["burst"] > 0.8
+    assert sum(found[name] - truth[name] for name in waits) < 0.04, (truth, found)

@@ -6,6 +6,7 @@ Prints the seconds that each function took, as JSON.
 import json
 import os
 import queue
+import signal
 import sys
 import threading
 import time
@@ -83,5 +84,38 @@ def flicker(seconds):
         work_until(time.monotonic() + 0.002)
 
 
-timed({"asleep": asleep, "contend": contend, "flicker": flicker}[sys.argv[1]], float(sys.argv[2]))
+def burst():
+    """Where the CPU clock moves in steps, this ends just as a tick is due."""
+    end = time.thread_time() + 0.03
+    while time.thread_time() < end:
+        sum(range(2000))
+
+
+def in_sleep(seconds):
+    time.sleep(seconds)
+
+
+def in_timed_lock(lock, seconds):
+    lock.acquire(timeout=seconds)
+
+
+def after_work(seconds):
+    """Three kinds of wait, each entered straight from work. Measures their CPU time."""
+    lock, (reader, writer) = threading.Lock(), os.pipe()
+    lock.acquire()
+    signal.signal(signal.SIGALRM, lambda *_: os.write(writer, b"x"))
+    waits = (in_sleep, 0.02), (in_timed_lock, lock, 0.02), (in_read, reader)
+    for _ in range(int(seconds / 0.15)):
+        for wait, *arguments in waits:
+            burst()
+            if wait is in_read:
+                signal.setitimer(signal.ITIMER_REAL, 0.02)
+            start = time.thread_time()
+            wait(*arguments)
+            measured[wait.__name__] = measured.get(wait.__name__, 0) + time.thread_time() - start
+
+
+timed(
+    {each.__name__: each for each in (asleep, contend, flicker, after_work)}[sys.argv[1]], float(sys.argv[2])
+)
 print(json.dumps(measured))

@@ -28,6 +28,8 @@ struct sampled {
     uint32_t ticks;
     int64_t last_cost;    /* of a sample, in nanoseconds */
     int64_t rest, passed; /* periods: to let pass after a dear sample, and since the last one */
+    volatile bool waking; /* from a sleep during which ticks were held back */
+    uint32_t late_in_a_row;
     struct pool_writer writer;
     uint64_t claim;
     bool slots_used;

@@ -120,10 +120,10 @@ static void start_timer(struct sampled *self)
 {
     if (self->slots_used)
         memset(&self->slots, 0, sizeof self->slots);
-    self->slots_used = self->armed = false;
+    self->slots_used = self->armed = self->waking = false;
     self->writer = (struct pool_writer){0};
     self->ticks = roll() >> 16;
-    self->last_cost = self->rest = self->passed = 0;
+    self->last_cost = self->rest = self->passed = self->late_in_a_row = 0;
     self->remaining = first_delay();
 
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};

@@ -7,7 +7,8 @@
 
 #pragma GCC poison malloc calloc realloc free printf fprintf snprintf dlsym pthread_getspecific
 
-/* Each returns the stack pointer. */
+/* copy_registers returns the stack pointer. was_asleep knows a system call that the signal ended, or that is
+ * about to be restarted. */
 #if defined(__x86_64__)
 static uintptr_t copy_registers(const mcontext_t *from, uint64_t to[WIRE_REGISTERS])
 {
@@ -19,6 +20,12 @@ static uintptr_t copy_registers(const mcontext_t *from, uint64_t to[WIRE_REGISTE
         to[i] = from->gregs[dwarf_order[i]];
     return from->gregs[REG_RSP];
 }
+
+static bool was_asleep(const mcontext_t *machine)
+{
+    /* The two-byte instruction leaves the address that follows it in rcx. */
+    return machine->gregs[REG_RAX] == -EINTR || machine->gregs[REG_RCX] == machine->gregs[REG_RIP] + 2;
+}
 #elif defined(__aarch64__)
 static uintptr_t copy_registers(const mcontext_t *from, uint64_t to[WIRE_REGISTERS])
 {
@@ -26,6 +33,12 @@ static uintptr_t copy_registers(const mcontext_t *from, uint64_t to[WIRE_REGISTE
     to[WIRE_REGISTERS - 2] = from->sp;
     to[WIRE_REGISTERS - 1] = from->pc;
     return from->sp;
+}
+
+static bool was_asleep(const mcontext_t *machine)
+{
+    const uint32_t svc = 0xd4000001;
+    return (int64_t)machine->regs[0] == -EINTR || *(const uint32_t *)machine->pc == svc;
 }
 #endif
 
@@ -93,6 +106,19 @@ static void rest_after(struct sampled *self, int64_t cost, int64_t period)
     self->passed = 0;
 }
 
+/* A tick that finds its thread asleep was earned by the work before, so the next sample stands for it. A
+ * thread that is never caught at work keeps its time at the wait. */
+static bool is_late(struct sampled *self, const mcontext_t *machine)
+{
+    enum {
+        MOST_IN_A_ROW = 16,
+    };
+    bool asleep = agent_settings()->late_ticks && (self->waking || was_asleep(machine));
+    self->waking = false;
+    self->late_in_a_row = asleep ? (self->late_in_a_row + 1) % MOST_IN_A_ROW : 0;
+    return self->late_in_a_row;
+}
+
 void tick_handle(int number, siginfo_t *info, void *context)
 {
     (void)number;
@@ -104,11 +130,12 @@ void tick_handle(int number, siginfo_t *info, void *context)
         return;
     /* The kernel looks at CPU timers only on its own tick, and counts the periods that it missed. */
     self->passed += (1 + (int64_t)info->si_overrun) * stride;
-    if (self->passed <= self->rest)
+    const mcontext_t *machine = &((ucontext_t *)context)->uc_mcontext;
+    if (self->passed <= self->rest || is_late(self, machine))
         return;
     int saved = errno;
     int64_t period = agent_settings()->sample_period, start = agent_now();
-    take_sample(self, &((ucontext_t *)context)->uc_mcontext, self->passed * period);
+    take_sample(self, machine, self->passed * period);
     rest_after(self, agent_now() - start, period);
     errno = saved;
 }

@@ -27,6 +27,8 @@
 #define FIRST_SAFE_KERNEL 516
 #endif
 
+#define SHORTEST_SLEEP 1000000 /* ns; a quicker call may have spent its time on the CPU */
+
 /* What poll and ppoll become in a program built with _FORTIFY_SOURCE. */
 int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t size);
 int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout, const sigset_t *set,
@@ -59,6 +61,15 @@ static bool set_blocked(int how)
     return before & tick;
 }
 
+/* A tick that was held back arrives in here. */
+static void unblock(int64_t blocked_at)
+{
+    struct sampled *self = sampled_self;
+    self->waking = agent_now() - blocked_at >= SHORTEST_SLEEP;
+    set_blocked(SIG_UNBLOCK);
+    self->waking = false;
+}
+
 /* A copy of a mask that keeps the tick blocked, or of a set to wait for that leaves it out. */
 static const sigset_t *altered(const sigset_t *set, int (*alter)(sigset_t *, int), sigset_t *copy)
 {
@@ -77,9 +88,10 @@ static const sigset_t *altered(const sigset_t *set, int (*alter)(sigset_t *, int
         __attribute__((unused)) sigset_t copy;                                \
         prepare;                                                              \
         bool was_blocked = set_blocked(SIG_BLOCK);                            \
+        int64_t blocked_at = agent_now();                                     \
         type result = real_##name()(__VA_ARGS__);                             \
         if (!was_blocked)                                                     \
-            set_blocked(SIG_UNBLOCK);                                         \
+            unblock(blocked_at);                                              \
         return result;                                                        \
     }                                                                         \
     EXPORT type name parameters                                               \
