@@ -51,11 +51,16 @@ void progress_advance(int64_t amount)
         fprintf(stderr, ERASE_LINE "cprof: %.50s, %d s", line.label, (int)((now - line.start) / SECOND));
 }
 
+void progress_wipe(void)
+{
+    if (atomic_exchange(&line.drawn, false))
+        fputs(ERASE_LINE, stderr);
+}
+
 void progress_end(void)
 {
     if (--line.depth)
         return;
     line.label = NULL;
-    if (atomic_exchange(&line.drawn, false))
-        fputs(ERASE_LINE, stderr);
+    progress_wipe();
 }

@@ -1,5 +1,6 @@
 /* One line on stderr that shows how far long work has come. It appears only on a terminal, only in the
- * foreground and only after half a second, and leaves no trace. Print nothing between begin and end. */
+ * foreground and only after half a second, and leaves no trace. To print between begin and end,
+ * wipe it first. */
 #pragma once
 
 #include <stdint.h>
@@ -9,4 +10,5 @@
 void progress_begin(const char *label, int64_t total);
 /* Reads the clock, so call it for a batch and not for each event. Any thread may. */
 void progress_advance(int64_t amount);
+void progress_wipe(void);
 void progress_end(void);

@@ -234,6 +234,7 @@ static int run(const void *given, char **operands)
     struct job job = {.settings = settings, .format = find_format(settings->format)};
     if (!job.format)
         return EXIT_USAGE;
+    selection_allow_spilling();
     int status = choose_weight(&job) ?: run_open_operands(&job.run, operands, "export")
                  ?: choose_path(&job, operands[0]) ?: run_line_up(&job.run) ?: write_run(&job);
     if (!status)

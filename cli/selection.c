@@ -2,6 +2,7 @@
 
 #include "analysis/fold.h"
 #include "analysis/load.h"
+#include "analysis/spill.h"
 #include "analysis/words.h"
 #include "base/memory.h"
 #include "cli/quantity.h"
@@ -60,10 +61,21 @@ int selection_apply(const struct selection *selection, struct view *view)
     return status;
 }
 
-static size_t event_budget(void)
+/* 0 when the user has set none. */
+static size_t chosen_budget(void)
 {
     double megabytes = strtod(getenv("CPROF_EVENT_MEMORY_MB") ?: "", NULL);
-    return megabytes > 0 ? (size_t)(fmin(megabytes, 1e9) * (1 << 20)) : DEFAULT_EVENT_BUDGET;
+    return megabytes > 0 ? (size_t)(fmin(megabytes, 1e9) * (1 << 20)) : 0;
+}
+
+static size_t event_budget(void)
+{
+    return chosen_budget() ?: DEFAULT_EVENT_BUDGET;
+}
+
+void selection_allow_spilling(void)
+{
+    spill_allow(chosen_budget());
 }
 
 /* A budget of 0 is none. */

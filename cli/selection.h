@@ -30,5 +30,7 @@ int selection_open(const struct selection *selection, const char *path, struct v
 /* The same, but every event in the range is held, whatever that takes. `shift` is added to all times. */
 int selection_open_whole(const struct selection *selection, const char *path, int64_t shift,
                          struct view *view);
+/* For the commands that hold every event: those past the memory budget go to disk (analysis/spill.h). */
+void selection_allow_spilling(void);
 /* Closes a view that one of these opened, and frees its trace. */
 void selection_close(struct view *view);

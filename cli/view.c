@@ -65,6 +65,7 @@ static int draw(const struct settings *settings, struct run *run, size_t most_by
 static int build(const struct settings *settings, char **reports, size_t most_bytes, struct page *page)
 {
     struct run run = {0};
+    selection_allow_spilling();
     int status = run_open_operands(&run, reports, "view") ?: run_line_up(&run) ?: draw(settings, &run, most_bytes, page);
     run_close(&run);
     return status;

@@ -1,5 +1,4 @@
-/* The formats of `cprof export`. A run is exported a report at a time, so memory follows the largest report.
- */
+/* The formats of `cprof export`. A run is exported a report at a time. */
 #pragma once
 
 #include "analysis/export/output.h"

@@ -1,5 +1,6 @@
 #include "analysis/page/background.h"
 
+#include "analysis/spill.h"
 #include "base/file.h"
 
 #include <errno.h>
@@ -26,7 +27,7 @@ struct background background_start(void (*make)(buffer *out, const void *context
 {
     struct background background = {make, context, -1, -1};
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
+    if (spill_has_begun() || pipe2(ends, O_CLOEXEC) < 0)
         return background;
     background.pid = fork();
     if (background.pid == 0) {

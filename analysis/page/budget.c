@@ -81,7 +81,7 @@ void page_fit(struct page *page, struct builder *builder, const struct view *vie
         page->cut = true;
         if (fitting.chunks[i].next_resolution > page->resolution)
             page->resolution = fitting.chunks[i].next_resolution;
-        free(steal(builder->resources->items[fitting.chunks[i].resource].bytes));
+        builder->resources->items[fitting.chunks[i].resource].bytes = NULL;
         cJSON_SetNumberValue(fitting.chunks[i].number, -1);
     }
 }

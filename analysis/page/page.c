@@ -129,7 +129,6 @@ static void add_cut(cJSON *run, const struct page *page)
 static void store_run(resource_list *resources, const cJSON *run)
 {
     size_t last = resources_add_json(resources, cJSON_Duplicate(run, true));
-    free(resources->items->bytes);
     *resources->items = resources->items[last];
     resources->count--;
     resources_deflate(resources);

@@ -14,7 +14,13 @@ struct resource {
     bool late; /* no first screen is likely to need it */
 };
 
-typedef ARRAY(struct resource) resource_list;
+/* An array, which keeps what is deflated in a few large blocks: only those can be spilled to disk. */
+typedef struct {
+    struct resource *items;
+    size_t count, capacity;
+    size_t raw_bytes; /* of those that are not yet deflated */
+    ARRAY(uint8_t *) batches;
+} resource_list;
 
 /* Both return the new resource's number. The first copies the bytes, and the second frees the JSON. */
 size_t resources_add(resource_list *list, const void *bytes, size_t length);

@@ -85,6 +85,7 @@ static const char closing[] =
     ".TP\n.B CPROF_CUPTI_PATH\nMore folders to look for CUPTI in, separated by colons.\n"
     ".TP\n.B CPROF_DEBUG_PATH\nMore folders to look for separate debug symbols in, separated by colons.\n"
     ".TP\n.B CPROF_EVENT_MEMORY_MB\nHow much memory a report's events may take while it is read.\n"
+    ".TP\n.B TMPDIR\nWhere \\fBview\\fR and \\fBexport\\fR put what does not fit in memory.\n"
     ".SH COMPLETIONS\n"
     ".nf\n"
     "source <(cprof \\-\\-generate bash)\n"
