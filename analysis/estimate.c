@@ -58,17 +58,12 @@ static double ratio(int64_t rested, int64_t watched)
 int64_t event_weight(const struct view *view, enum report_table table, const struct event *event)
 {
     const struct rest *rests = view->trace->rests.items;
-    size_t low = 0, count = capture_takes(CAPTURE_RESTING, table) ? 0 : view->trace->rests.count;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (rests[middle].start <= event->start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == count || event->start < rests[low].model_start || rests[low].start > view->trace->held_until)
+    size_t count = capture_takes(CAPTURE_RESTING, table) ? 0 : view->trace->rests.count;
+    size_t next = bisect(i, 0, count, rests[i].start <= event->start);
+    if (next == count || event->start < rests[next].model_start ||
+        rests[next].start > view->trace->held_until)
         return 1;
-    const struct rest *rest = &rests[low];
+    const struct rest *rest = &rests[next];
     double dither = (double)(((uint64_t)event->start * 0x9e3779b97f4a7c15u) >> 40) / (1 << 24);
     return (
         int64_t)(ratio(time_in(view, rest->start, rest->end), time_in(view, rest->model_start, rest->start)) +

@@ -9,17 +9,10 @@
 static const void *last_begun(const void *items, size_t count, int64_t time, size_t *next)
 {
     const struct event *const *events = items;
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (events[middle]->start <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t found = bisect(i, 0, count, events[i]->start <= time);
     if (next)
-        *next = low;
-    return low ? events[low - 1] : NULL;
+        *next = found;
+    return found ? events[found - 1] : NULL;
 }
 
 static const void *open_at(const void *items, size_t count, int64_t time)

@@ -21,14 +21,12 @@ struct telling {
 static __attribute__((format(printf, 3, 4))) void say(struct telling *telling, int indent, const char *format,
                                                       ...)
 {
-    auto_free char *line = NULL;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&line, format, arguments) < 0)
-        line = NULL;
+    auto_free char *line = text_vformat(format, arguments);
     va_end(arguments);
     buffer_format(telling->to, "%*s", indent, "");
-    append_printable(telling->to, line ?: "");
+    append_printable(telling->to, line);
     buffer_append(telling->to, "\n", 1);
 }
 

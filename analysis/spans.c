@@ -29,15 +29,8 @@ void spans_tidy(spans *set)
 
 const struct span *spans_after(const spans *set, int64_t time)
 {
-    size_t low = 0, high = set->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (set->items[middle].end <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < set->count ? &set->items[low] : NULL;
+    size_t next = bisect(i, 0, set->count, set->items[i].end <= time);
+    return next < set->count ? &set->items[next] : NULL;
 }
 
 bool spans_hold(const spans *set, int64_t time)

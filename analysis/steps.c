@@ -179,15 +179,7 @@ struct steady_steps steps_steady(const struct view *view)
 
 size_t steps_search(const struct step *steps, size_t count, int64_t time)
 {
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (steps[middle].end <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bisect(i, 0, count, steps[i].end <= time);
 }
 
 struct view view_steady(const struct view *view)

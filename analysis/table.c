@@ -15,8 +15,7 @@ void table_format(struct table *table, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    struct cell *cell = array_push(&table->cells);
-    cell->is_null = vasprintf(&cell->text, format, arguments) < 0;
+    array_push(&table->cells)->text = text_vformat(format, arguments);
     va_end(arguments);
 }
 

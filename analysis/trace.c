@@ -48,15 +48,7 @@ void trace_free(struct trace *trace)
 
 size_t trace_event_search(const struct trace *trace, enum report_table table, int64_t time)
 {
-    size_t low = 0, high = trace_event_count(trace, table);
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (trace_event(trace, table, middle)->start < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bisect(i, 0, trace_event_count(trace, table), trace_event(trace, table, i)->start < time);
 }
 
 const struct process_row *trace_root(const struct trace *trace)

@@ -45,5 +45,19 @@ void *array_reserve_items(void *items, size_t *capacity, size_t wanted, size_t i
 
 #define array_free(array) (free((array)->items), (void)memset((array), 0, sizeof *(array)))
 
+/* A binary search from `low` up to `high` for the first `index` at which `is_before` no longer holds. */
+#define bisect(index, low, high, is_before)           \
+    ({                                                \
+        size_t low_ = (low);                          \
+        for (size_t high_ = (high); low_ < high_;) {  \
+            size_t index = low_ + (high_ - low_) / 2; \
+            if (is_before)                            \
+                low_ = (index) + 1;                   \
+            else                                      \
+                high_ = (index);                      \
+        }                                             \
+        low_;                                         \
+    })
+
 /* -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

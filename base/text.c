@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdarg.h>
 
 void buffer_append(buffer *to, const void *bytes, size_t length)
 {
@@ -46,14 +45,20 @@ char *buffer_take(buffer *from)
     return text;
 }
 
-char *text_format(const char *format, ...)
+char *text_vformat(const char *format, va_list arguments)
 {
     buffer text = {0};
+    append_formatted(&text, format, arguments);
+    return buffer_take(&text);
+}
+
+char *text_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    append_formatted(&text, format, arguments);
+    char *text = text_vformat(format, arguments);
     va_end(arguments);
-    return buffer_take(&text);
+    return text;
 }
 
 const char *text_basename(const char *path)

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -16,6 +17,7 @@ char *buffer_take(buffer *from);
 
 /* sprintf into new memory. */
 char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *text_vformat(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 /* The part after the last slash. */
 const char *text_basename(const char *path);
 /* Cuts white space from both ends, in place. */

@@ -7,20 +7,12 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-static char *format_list(const char *format, va_list arguments)
-{
-    char *text;
-    if (vasprintf(&text, format, arguments) < 0)
-        return xstrdup(format);
-    return text;
-}
-
 struct fact *facts_add(fact_list *facts, const char *id, enum fact_status status, const char *evidence, ...)
 {
     int saved = errno;
     va_list arguments;
     va_start(arguments, evidence);
-    struct fact made = {.status = status, .evidence = format_list(evidence, arguments)};
+    struct fact made = {.status = status, .evidence = text_vformat(evidence, arguments)};
     va_end(arguments);
     made.remedy = xstrdup("");
     snprintf(made.id, sizeof made.id, "%s", id);
@@ -60,7 +52,7 @@ void fact_advise(struct fact *fact, const char *remedy, ...)
 {
     va_list arguments;
     va_start(arguments, remedy);
-    char *text = format_list(remedy, arguments);
+    char *text = text_vformat(remedy, arguments);
     va_end(arguments);
     free(fact->remedy);
     fact->remedy = text;

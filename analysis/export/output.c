@@ -133,17 +133,11 @@ void output_integer(struct output *output, int64_t value)
 
 void output_format(struct output *output, const char *format, ...)
 {
-    auto_free char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    auto_free char *text = text_vformat(format, arguments);
     va_end(arguments);
-    if (length >= 0) {
-        output_write(output, text, length);
-    } else {
-        text = NULL;
-        output->failure = ENOMEM;
-    }
+    output_write(output, text, strlen(text));
 }
 
 static void close_file(struct output *output)

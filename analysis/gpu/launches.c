@@ -48,14 +48,7 @@ static size_t first_at_least(const struct launches *launches, uint64_t key)
         low = high + 1;
         high = high + step < trace->api.count ? high + step : trace->api.count;
     }
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (key_of_call(trace, launches->by_correlation[middle]) < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bisect(i, low, high, key_of_call(trace, launches->by_correlation[i]) < key);
 }
 
 /* Ids start again after an exec, so the latest call that is not after the event wins. A GPU's times are

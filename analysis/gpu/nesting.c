@@ -66,14 +66,7 @@ static uint32_t first_after(const struct nesting *nesting, uint32_t thread, int6
         low = recent - NEARBY;
         high = recent;
     }
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (row(nesting, nesting->by_thread[middle])->start <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return nesting->recent[thread] = low;
+    return nesting->recent[thread] = bisect(i, low, high, row(nesting, nesting->by_thread[i])->start <= time);
 }
 
 size_t nesting_open(const struct nesting *nesting, uint32_t thread, int64_t time, const struct event **open,

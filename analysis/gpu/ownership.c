@@ -44,15 +44,8 @@ static void merge_holds(hold_list *holds)
 /* The last hold that starts at or before a time, or NULL. */
 static const struct hold *hold_at(const hold_list *holds, int64_t time)
 {
-    size_t low = 0, high = holds->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (holds->items[middle].start <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? &holds->items[low - 1] : NULL;
+    size_t next = bisect(i, 0, holds->count, holds->items[i].start <= time);
+    return next ? &holds->items[next - 1] : NULL;
 }
 
 static int64_t held_until(const hold_list *holds, int64_t time)

@@ -59,13 +59,10 @@ uint32_t builder_detail(struct builder *builder, const void *key, size_t length,
 void detail_add(cJSON *detail, const char *label, const char *format, ...)
 {
     va_list arguments;
-    char *text;
     va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) >= 0) {
-        cJSON_AddStringToObject(detail, label, text);
-        free(text);
-    }
+    auto_free char *text = text_vformat(format, arguments);
     va_end(arguments);
+    cJSON_AddStringToObject(detail, label, text);
 }
 
 static int64_t within(int64_t time, int64_t earliest)

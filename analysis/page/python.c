@@ -17,17 +17,11 @@ bool *python_own_frames(const struct trace *trace)
 uint32_t python_stack_at(const struct host *host, uint32_t thread, int64_t time)
 {
     const struct sample_row **samples = host->threads[thread].samples.items;
-    size_t low = 0, count = host->threads[thread].samples.count;
-    for (size_t high = count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (samples[middle]->event.start <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t count = host->threads[thread].samples.count;
+    size_t next = bisect(i, 0, count, samples[i]->event.start <= time);
     const struct sample_row *nearest = NULL;
     int64_t distance = NEAR;
-    for (size_t i = low ? low - 1 : 0; i <= low && i < count; i++) {
+    for (size_t i = next ? next - 1 : 0; i <= next && i < count; i++) {
         const struct sample_row *sample = samples[i];
         if (sample->state == STATE_RUNNING && llabs(sample->event.start - time) < distance) {
             nearest = sample;

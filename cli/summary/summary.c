@@ -15,14 +15,12 @@ enum {
 
 void summary_line(const struct summary *summary, const char *label, const char *format, ...)
 {
-    auto_free char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0)
-        text = NULL;
+    auto_free char *text = text_vformat(format, arguments);
     va_end(arguments);
     auto_free char *lead = text_format("%-*s ", LABEL_WIDTH - 1, label);
-    auto_free char *cut = text_shorten(text ?: "", 8 * WIDEST);
+    auto_free char *cut = text_shorten(text, 8 * WIDEST);
     print_wrapped(summary->out, lead, cut, LABEL_WIDTH, summary->width);
 }
 

@@ -79,15 +79,7 @@ static uint64_t function_start(const struct binary *binary, size_t index)
 /* How many functions start at or before an address. */
 static size_t functions_up_to(const struct binary *binary, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = binary->index_count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (function_start(binary, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bisect(i, 0, binary->index_count, function_start(binary, i) <= address);
 }
 
 static void find_evaluator(struct binary *binary)

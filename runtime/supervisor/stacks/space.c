@@ -17,15 +17,7 @@ enum {
 
 static size_t first_ending_after(const struct space *space, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = space->current.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (space->current.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bisect(i, 0, space->current.count, space->current.items[i].end <= address);
 }
 
 static void release(struct space *space, const struct module *module)

@@ -81,16 +81,9 @@ static int alias_rank(const struct elf_file *file, uint64_t names, const Elf64_S
 static void offer(const struct elf_file *file, uint64_t names, const Elf64_Sym *symbol,
                   const struct symbol_query *queries, Elf64_Sym *best, size_t count)
 {
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (queries[middle].address < symbol->st_value)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t found = bisect(i, 0, count, queries[i].address < symbol->st_value);
     /* A symbol without a size names its own address alone. */
-    for (size_t i = low; i < count && queries[i].address - symbol->st_value < (symbol->st_size ?: 1); i++)
+    for (size_t i = found; i < count && queries[i].address - symbol->st_value < (symbol->st_size ?: 1); i++)
         if (!best[i].st_name || symbol->st_value > best[i].st_value ||
             (symbol->st_value == best[i].st_value &&
              alias_rank(file, names, symbol) < alias_rank(file, names, &best[i])))
