@@ -9,6 +9,7 @@ import subprocess
 import time
 
 import pytest
+from support.noise import estimate
 from support.product import PROGRAMS, VERSION, Report
 from support.sshd import HOST_NAME, serve
 from support.terminal import Terminal
@@ -39,7 +40,8 @@ def test_it_installs_once_records_and_brings_the_report_back(cprof, remote):
     assert f"installing itself in remote:{remote.home}/.cache/cprof/{VERSION}-" in report.summary
     assert report.summary.count("Wrote run.cprof") == 1
     assert json.loads(report.stdout).keys() == {"heavy", "light"}
-    assert report.by_name("cpu")["heavy"]["self_ns"] == pytest.approx(0.3e9, rel=0.3)
+    with estimate():
+        assert report.by_name("cpu")["heavy"]["self_ns"] == pytest.approx(0.3e9, rel=0.3)
     assert remote.logins() == 1
 
     again = cprof.profile("true", flags=[SSH], name="again", env=remote.env)

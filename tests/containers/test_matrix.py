@@ -5,6 +5,7 @@ import re
 import pytest
 from support.containers import default_profile
 from support.matrix import CELLS, DECISIONS, enter, expected_modes, host_allows_perf
+from support.noise import estimate
 from support.product import BUILD, ROOT
 
 SECOND = 1e9
@@ -41,10 +42,13 @@ def check_pytorch_job(container):
     assert (counts["step"], counts["aten::bmm"], counts["aten::triu"]) == (5, 5, 5)
 
     python = report.by_name("python")
-    assert python["spin"]["cpu_ns"] == pytest.approx(0.5 * SECOND, rel=0.25)
-    assert python["nap"]["total_ns"] >= 0.3 * SECOND
-    assert python["nap"]["cpu_ns"] <= 0.05 * SECOND
-    assert report.by_name("cpu", "--filter=interpreter-frames=off")["Py_RunMain"]["total_ns"] >= 0.5 * SECOND
+    with estimate():
+        assert python["spin"]["cpu_ns"] == pytest.approx(0.5 * SECOND, rel=0.25)
+        assert python["nap"]["total_ns"] >= 0.3 * SECOND
+        assert python["nap"]["cpu_ns"] <= 0.05 * SECOND
+        assert (
+            report.by_name("cpu", "--filter=interpreter-frames=off")["Py_RunMain"]["total_ns"] >= 0.5 * SECOND
+        )
 
     main = max(report.table("threads"), key=lambda row: row["running_ns"])
     assert main["running_ns"] >= 0.5 * SECOND

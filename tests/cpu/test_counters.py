@@ -4,6 +4,7 @@ import pytest
 from support.cpu import python
 from support.doctor import Machine
 from support.matrix import enter
+from support.noise import estimate
 
 MB = 1 << 20
 
@@ -41,7 +42,8 @@ def test_a_container_at_its_limits(cprof, monkeypatch):
     assert 60 * MB < counters["shm.size_bytes"]["value"] <= 64 * MB
     # A loaded machine may leave the job less than its quota.
     (thread,) = (row for row in report.table("threads") if row["name"] == "split")
-    assert thread["runnable_ns"] > 0.3e9 > thread["blocked_ns"]
+    with estimate():
+        assert thread["runnable_ns"] > 0.3e9 > thread["blocked_ns"]
     assert (counters["cpu.throttled_ns"]["value"] > 0) == (counters["cpu.throttled_periods"]["value"] > 0)
 
 

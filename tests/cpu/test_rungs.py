@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.cpu import NO_PERF, SPLIT, STATIC_SPLIT, assert_split, modes, needs_perf, seconds
+from support.noise import estimate
 from support.product import PROGRAMS, ROOT, conda_env
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="changing user needs root")
@@ -34,7 +35,8 @@ def test_the_rate_asked_for_is_achieved(cprof, rate, rung):
     (row,) = report.table("sampling")
     lost = sum(loss["count"] for loss in report.table("losses") if loss["source"] == "samples")
     assert row["asked_hz"] == rate
-    assert row["achieved_hz"] + lost / 0.5 == pytest.approx(rate, rel=0.3)
+    with estimate():
+        assert row["achieved_hz"] + lost / 0.5 == pytest.approx(rate, rel=0.3)
 
 
 def test_a_rate_above_the_tick_without_perf_keeps_the_time_right(cprof):
@@ -42,7 +44,8 @@ def test_a_rate_above_the_tick_without_perf_keeps_the_time_right(cprof):
     (plan,) = report.decisions("cpu-sampling")
     assert (plan["mode"], plan["rejected"][0]["mode"]) == ("timer", "perf")
     (row,) = report.table("sampling")
-    assert row["asked_hz"] == 5000 and 30 < row["achieved_hz"] < 1100
+    with estimate():
+        assert row["asked_hz"] == 5000 and 30 < row["achieved_hz"] < 1100
     assert_split(report, "cpu")
 
 
@@ -52,7 +55,8 @@ def test_the_total_rate_is_held_to_what_the_pool_can_take(cprof):
     (row,) = report.table("sampling")
     lost = sum(loss["count"] for loss in report.table("losses") if loss["source"] == "samples")
     assert row["count"] + lost < 0.8 * 200 * 1.6
-    assert row["sampled_ns"] + lost * 10e6 == pytest.approx(1.6e9, rel=0.15)
+    with estimate():
+        assert row["sampled_ns"] + lost * 10e6 == pytest.approx(1.6e9, rel=0.15)
 
 
 @needs_perf
@@ -68,15 +72,17 @@ def test_a_static_program_without_perf_keeps_its_cpu_time(cprof):
     _, own = report.decisions("cpu-sampling")
     assert own["mode"] == "proc" and "statically" in own["reason"] and "seccomp" in own["reason"]
     assert own["remedy"]
-    assert running(report) == pytest.approx(0.4, abs=0.06)
+    with estimate():
+        assert running(report) == pytest.approx(0.4, abs=0.06)
 
 
 @needs_perf
 def test_a_static_child_is_sampled_by_perf_and_its_sibling_once(cprof):
     report = cprof.profile("sh", "-c", f"{STATIC_SPLIT} cpu 0.8 & {SPLIT} sleep 0.4; wait")
     assert modes(report, "cpu-sampling") == ["timer", "perf"]
-    assert seconds(report, "cpu")["light"] == pytest.approx(0.2, abs=0.04)
-    assert all(row["sampled_ns"] < 1.1 * row["running_ns"] + 0.03e9 for row in report.table("sampling"))
+    with estimate():
+        assert seconds(report, "cpu")["light"] == pytest.approx(0.2, abs=0.04)
+        assert all(row["sampled_ns"] < 1.1 * row["running_ns"] + 0.03e9 for row in report.table("sampling"))
 
 
 @needs_root
@@ -85,8 +91,9 @@ def test_a_child_of_another_user(cprof, public, rung):
     report = cprof.profile(*NOBODY, public / "split", "cpu", 0.8, under=NO_PERF if rung == "proc" else ())
     own = report.decisions("cpu-sampling")[-1]
     assert (own["mode"], "another user" in own["reason"]) == (rung, True)
-    assert running(report) == pytest.approx(0.8, abs=0.1)
-    assert seconds(report, "cpu").get("light", 0) == pytest.approx(0.2 * (rung == "perf"), abs=0.04)
+    with estimate():
+        assert running(report) == pytest.approx(0.8, abs=0.1)
+        assert seconds(report, "cpu").get("light", 0) == pytest.approx(0.2 * (rung == "perf"), abs=0.04)
 
 
 @needs_root
@@ -98,7 +105,8 @@ def test_a_set_user_id_program_sheds_perf(cprof, public):
     os.chmod(public / "split", 0o4755)
     report = cprof.profile(public / "split", "cpu", 0.6)
     assert modes(report, "cpu-sampling") == ["timer", "perf", "proc"]
-    assert running(report) == pytest.approx(0.6, abs=0.06)
+    with estimate():
+        assert running(report) == pytest.approx(0.6, abs=0.06)
 
 
 @needs_root
@@ -132,7 +140,8 @@ def test_without_timers(cprof):
     report = cprof.profile(SPLIT, "cpu", 0.3, under=under)
     assert modes(report, "cpu-sampling") == ["proc"]
     assert report.table("cpu") == []
-    assert running(report) == pytest.approx(0.3, abs=0.06)
+    with estimate():
+        assert running(report) == pytest.approx(0.3, abs=0.06)
 
 
 def test_off(cprof):

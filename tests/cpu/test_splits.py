@@ -15,6 +15,7 @@ from support.cpu import (
     seconds,
 )
 from support.matrix import enter
+from support.noise import estimate
 
 
 @pytest.mark.parametrize("rung", ["timer", pytest.param("perf", marks=needs_perf)])
@@ -48,7 +49,8 @@ def test_python_wall_time(cprof, rung):
 def test_running_only_leaves_sleep_out(cprof):
     report = cprof.profile(*python("split.py", "sleep", 0.6), flags=["--mode", "python-stacks=running-only"])
     found = seconds(report, "python")
-    assert found["spin"] > 0.02 and found.get("rest", 0) < 0.02
+    with estimate():
+        assert found["spin"] > 0.02 and found.get("rest", 0) < 0.02
 
 
 def test_without_perf_and_process_vm_readv(cprof):
@@ -66,9 +68,11 @@ def test_threads_that_wait_show_where(cprof):
         seconds(report, "python", "cpu_ns"),
     )
     for name in ("in_queue", "in_lock", "in_read"):
-        assert wall[name] == pytest.approx(truth[name], abs=0.12)
-        assert cpu[name] < 0.03
-    assert sum(row["gil_ns"] for row in report.table("threads", "--filter", "idle-threads=off")) < 0.2e9
+        with estimate():
+            assert wall[name] == pytest.approx(truth[name], abs=0.12)
+            assert cpu[name] < 0.03
+    with estimate():
+        assert sum(row["gil_ns"] for row in report.table("threads", "--filter", "idle-threads=off")) < 0.2e9
 
 
 def test_waiting_for_the_gil_is_told_from_sleeping(cprof):
@@ -77,15 +81,19 @@ def test_waiting_for_the_gil_is_told_from_sleeping(cprof):
         report.table("threads", "--filter", "idle-threads=off"), key=lambda row: row["tid"]
     )
     assert len(workers) == 2
-    assert main["blocked_ns"] > 0.8e9 and main["gil_ns"] < 0.15e9
-    assert sum(row["gil_ns"] for row in workers) > max(0.1e9, 0.8 * sum(row["blocked_ns"] for row in workers))
+    with estimate():
+        assert main["blocked_ns"] > 0.8e9 and main["gil_ns"] < 0.15e9
+        assert sum(row["gil_ns"] for row in workers) > max(
+            0.1e9, 0.8 * sum(row["blocked_ns"] for row in workers)
+        )
 
 
 def test_sleeps_shorter_than_the_polling_interval_add_up(cprof):
     report = cprof.profile(*python("waiters.py", "flicker", 1))
     truth, found = json.loads(report.stdout), seconds(report, "python")
-    assert found["flicker"] == pytest.approx(truth["flicker"], rel=0.15)
-    assert 0.8 * 0.5 < found["nap"] < truth["nap"] + 0.15 * truth["flicker"]
+    with estimate():
+        assert found["flicker"] == pytest.approx(truth["flicker"], rel=0.15)
+        assert 0.8 * 0.5 < found["nap"] < truth["nap"] + 0.15 * truth["flicker"]
 
 
 @pytest.mark.parametrize("cell", ["default", "gvisor"])
@@ -105,5 +113,6 @@ def test_gvisors_late_ticks_are_not_charged_to_the_next_wait(cprof):
     report = enter("gvisor", cprof).profile("python", "-IS", "/opt/job/waiters.py", "after_work", 2)
     truth, found = json.loads(report.stdout), seconds(report, "python", "cpu_ns")
     waits = ("in_sleep", "in_timed_lock", "in_read")
-    assert found["burst"] > 0.8
-    assert sum(found[name] - truth[name] for name in waits) < 0.04, (truth, found)
+    with estimate():
+        assert found["burst"] > 0.8
+        assert sum(found[name] - truth[name] for name in waits) < 0.04, (truth, found)

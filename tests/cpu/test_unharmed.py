@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from support.cpu import NO_PERF, modes, needs_perf, seconds
 from support.matrix import enter
+from support.noise import estimate
 from support.product import PROGRAMS
 
 UNHARMED = PROGRAMS / "unharmed"
@@ -31,8 +32,9 @@ def test_as_bare(cprof, scenario):
     assert report.stdout == OUTPUT[scenario]
     assert modes(report, "cpu-sampling") == ["timer"]
     found = seconds(report, "cpu")
-    assert found["afterwards"] == pytest.approx(0.2, abs=0.04)
-    assert found.get("elsewhere", 0) == pytest.approx(ELSEWHERE.get(scenario, 0), rel=0.3)
+    with estimate():
+        assert found["afterwards"] == pytest.approx(0.2, abs=0.04)
+        assert found.get("elsewhere", 0) == pytest.approx(ELSEWHERE.get(scenario, 0), rel=0.3)
 
 
 @pytest.mark.slow
@@ -45,7 +47,8 @@ def test_those_outputs_are_the_bare_ones(scenario):
 def test_shielded_waits_on_what_seems_an_old_kernel(cprof, scenario):
     report = cprof.profile("setarch", "--uname-2.6", UNHARMED, scenario)
     assert report.stdout == OUTPUT[scenario]
-    assert seconds(report, "cpu")["afterwards"] == pytest.approx(0.2, abs=0.04)
+    with estimate():
+        assert seconds(report, "cpu")["afterwards"] == pytest.approx(0.2, abs=0.04)
 
 
 def test_waits_in_gvisor(cprof):
@@ -70,18 +73,21 @@ def test_losing_the_signal_drops_a_rung(cprof, rung, scenario, output, reason):
     assert [row["mode"] for row in fall["rejected"]] == ["timer", "perf"][: 1 + (rung == "proc")]
     found = seconds(report, "cpu")
     if scenario == "deaf-thread":
-        assert found["afterwards"] == pytest.approx(0.2, abs=0.04)
-        assert (found.get("elsewhere", 0) > 0.25) == (rung == "perf")
+        with estimate():
+            assert found["afterwards"] == pytest.approx(0.2, abs=0.04)
+            assert (found.get("elsewhere", 0) > 0.25) == (rung == "perf")
         assert any(row["source"] == "samples" and row["count"] >= 40 for row in report.table("losses"))
     else:
-        assert found.get("afterwards", 0) == pytest.approx(0.2 * (rung == "perf"), abs=0.04)
+        with estimate():
+            assert found.get("afterwards", 0) == pytest.approx(0.2 * (rung == "perf"), abs=0.04)
 
 
 def test_exec_from_another_thread(cprof):
     report = cprof.profile(UNHARMED, "exec-from-thread")
     (row,) = report.table("sampling")
-    assert row["running_ns"] == pytest.approx(0.65e9, abs=0.1e9)
-    assert seconds(report, "cpu")["afterwards"] == pytest.approx(0.2, abs=0.04)
+    with estimate():
+        assert row["running_ns"] == pytest.approx(0.65e9, abs=0.1e9)
+        assert seconds(report, "cpu")["afterwards"] == pytest.approx(0.2, abs=0.04)
 
 
 def test_an_ignored_signal_stays_ignored(cprof):

@@ -13,6 +13,7 @@ import tarfile
 
 import pytest
 from support.making import make
+from support.noise import estimate
 from support.product import ROOT, VERSION, Report, conda_env
 from support.stacks import SHAPES, assert_whole_stack, build, folded, heaviest
 
@@ -90,10 +91,12 @@ def test_doctor_finds_the_best_modes(results):
 @pytest.mark.parametrize("name", ["native", "perf"])
 def test_native_stacks(results, cprof, name):
     cpu = Report(cprof, results / f"{name}.cprof").by_name("cpu")
-    assert cpu["heavy"]["total_ns"] == pytest.approx(0.75e9, rel=0.2)
-    assert cpu["light"]["total_ns"] == pytest.approx(0.25e9, rel=0.2)
+    with estimate():
+        assert cpu["heavy"]["total_ns"] == pytest.approx(0.75e9, rel=0.2)
+        assert cpu["light"]["total_ns"] == pytest.approx(0.25e9, rel=0.2)
     assert len(Report(cprof, results / f"{name}.cprof").table("processes")) == 1
-    assert cpu["main"]["total_ns"] == pytest.approx(1e9, rel=0.2)
+    with estimate():
+        assert cpu["main"]["total_ns"] == pytest.approx(1e9, rel=0.2)
 
 
 @pytest.mark.parametrize(
@@ -110,8 +113,9 @@ def test_the_vdso_has_no_unwind_entries_so_its_caller_is_a_marked_gap(results, c
 
 def test_python_stacks(results, cprof):
     python = Report(cprof, results / "python.cprof").by_name("python")
-    assert python["rest"]["total_ns"] == pytest.approx(0.5e9, rel=0.3)
-    assert python["spin"]["total_ns"] == pytest.approx(0.5e9, rel=0.3)
+    with estimate():
+        assert python["rest"]["total_ns"] == pytest.approx(0.5e9, rel=0.3)
+        assert python["spin"]["total_ns"] == pytest.approx(0.5e9, rel=0.3)
 
 
 def test_pytorch(results, cprof):

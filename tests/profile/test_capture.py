@@ -5,6 +5,7 @@ import shutil
 import signal
 
 import pytest
+from support.noise import estimate
 from support.product import conda_env
 from support.running import ACT, Running, wait_for
 
@@ -69,7 +70,8 @@ print(count, time.process_time())
     report = cprof.profile(conda_env(environment) / "bin/python", "-c", script, flags=["--overhead=2%"])
     row = report.by_name("ops")["aten::neg_"]
     count, cpu = map(float, report.stdout.split())
-    assert row["estimated"] and 0.3 < row["count"] / count < 2
+    with estimate():
+        assert row["estimated"] and 0.3 < row["count"] / count < 2
     assert sum(thread["running_ns"] for thread in report.table("threads")) > 0.9 * cpu * SECOND
     assert "estimate" in report.summary
 

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+from support.noise import estimate
 from support.product import Cprof
 from support.stacks import SHAPES, assert_whole_stack, build, folded, heaviest, time_in
 
@@ -100,10 +101,13 @@ def test_libraries_that_take_turns_at_one_address(cprof, host, tmp_path):
     report = cprof.profile(host, 0.04, *[first, first, first, second] * 6)
     assert len(set(report.stdout.split())) == 1
     stacks = folded(report)
-    assert time_in(stacks, "main", "one") / time_in(stacks, "main", "enter") == pytest.approx(0.75, abs=0.06)
-    assert time_in(stacks, "one") + time_in(stacks, "two") == pytest.approx(
-        time_in(stacks, "enter"), rel=0.03
-    )
+    with estimate():
+        assert time_in(stacks, "main", "one") / time_in(stacks, "main", "enter") == pytest.approx(
+            0.75, abs=0.06
+        )
+        assert time_in(stacks, "one") + time_in(stacks, "two") == pytest.approx(
+            time_in(stacks, "enter"), rel=0.03
+        )
 
 
 def test_a_library_deleted_after_loading_keeps_its_names(cprof, host, tmp_path):

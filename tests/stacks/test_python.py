@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.noise import estimate
 from support.product import PROGRAMS, conda_env
 from support.stacks import EVERY_FRAME, JOBS, build, folded, heaviest, python_frames
 
@@ -134,4 +135,5 @@ for end in [time.monotonic() + 0.5]: all(map(end.__gt__, iter(time.monotonic, 0)
     row = cprof.profile(interpreter(version), "-c", job).by_name("python", "--filter=idle-threads=off")[
         "starved"
     ]
-    assert row["gil_ns"] > row["blocked_ns"] > 0
+    with estimate():
+        assert row["gil_ns"] > row["blocked_ns"] > 0

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from support.matrix import host_allows_perf
+from support.noise import estimate
 from support.product import BUILD, PROGRAMS, ROOT, conda_env
 
 SPLIT = PROGRAMS / "split"
@@ -25,6 +26,7 @@ def seconds(report, table, field="total_ns"):
     return found
 
 
+@estimate()
 def assert_split(report, table):
     """The first of the job's two parts has its share within 3 points, and little time is missing."""
     truth, found = json.loads(report.stdout), seconds(report, table)
@@ -34,6 +36,7 @@ def assert_split(report, table):
     assert first / (first + second) == pytest.approx(share, abs=0.03), (truth, found)
 
 
+@estimate()
 def assert_cpu_split(report):
     """As assert_split, for the CPU time of Python functions."""
     truth, found = json.loads(report.stdout), seconds(report, "python", "cpu_ns")
@@ -41,6 +44,7 @@ def assert_cpu_split(report):
     assert found["heavy"] / (found["heavy"] + found["light"]) == pytest.approx(share, abs=0.03), found
 
 
+@estimate()
 def assert_half_asleep(report, asked):
     truth = json.loads(report.stdout)
     (thread,) = (row for row in report.table("threads") if row["name"].startswith("split"))
