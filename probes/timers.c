@@ -14,12 +14,14 @@ static void count_tick(int number)
     ticks++;
 }
 
-/* Spins until that many ticks have come in all, and returns the CPU time it took. */
+/* Spins until that many ticks have come in all, and returns the CPU time it took. It seldom reads the CPU
+ * clock: each reading lets the scheduler switch between two ticks, and on a busy CPU they then all miss us.
+ */
 static int64_t spin_until(int wanted, int64_t most)
 {
     int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID), deadline = clock_now() + SECOND, spent = 0;
     while (ticks < wanted && spent < most && clock_now() < deadline) {
-        for (volatile int i = 0; i < 20000 && ticks < wanted; i++)
+        for (int64_t until = clock_now() + most / 4; ticks < wanted && clock_now() < until;)
             continue;
         spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     }
@@ -55,20 +57,21 @@ void probe_timers(fact_list *facts, const struct probe_context *context)
         probe_call_failed(facts, context, "cpu-timers", "timer_settime", errno);
         return;
     }
-    spin_until(1, 200 * MILLISECOND);
-    if (!ticks) {
+    /* Silence proves nothing if we hardly ran. Should timers fail after all, the watchdog notices. */
+    if (spin_until(1, 200 * MILLISECOND) >= 50 * MILLISECOND && !ticks) {
         facts_add(facts, "cpu-timers", FACT_ABSENT, "a thread CPU timer was set, and never fired");
         return;
     }
     int rate = kernel_tick_rate();
-    if (!context->options->before_job) {
+    bool is_measured = ticks && !context->options->before_job;
+    if (is_measured) {
         int before = ticks;
-        int64_t spent = spin_until(before + 8, 40 * MILLISECOND);
+        int64_t spent = spin_until(before + 8, 80 * MILLISECOND);
         if (ticks > before && spent > 0)
             rate = MIN(rate, ((ticks - before) * SECOND / spent + 5) / 10 * 10);
     }
     struct fact *fact =
         facts_add(facts, "cpu-timers", FACT_OK, "thread CPU timers fire, up to %s%d times a second",
-                  context->options->before_job ? "" : "a measured ", rate);
+                  is_measured ? "a measured " : "", rate);
     fact_set_number(fact, "tick_rate", kernel_tick_rate());
 }

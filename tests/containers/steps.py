@@ -8,8 +8,10 @@ import torch
 
 def spin():
     end = time.thread_time() + 0.1
-    while time.thread_time() < end:
-        sum(range(2000))
+    while (left := end - time.thread_time()) > 0:
+        until = time.monotonic() + left
+        while time.monotonic() < until:
+            sum(range(2000))
 
 
 def nap():

@@ -3,11 +3,15 @@
 import errno
 import os
 import shutil
+import subprocess
 import sys
 import textwrap
+import time
 
 import pytest
 from support.doctor import diagnose, refusing
+from support.noise import estimate
+from support.product import PROGRAMS
 
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 
@@ -130,6 +134,20 @@ def test_capabilities_that_do_not_count(machine):
 def test_timers(cprof):
     rate = int(diagnose(cprof).expect("cpu-timers", "ok", "measured")["evidence"].split()[-4])
     assert 10 <= rate <= 1000
+
+
+def test_timers_on_a_contended_cpu(cprof):
+    """A probe that polled its CPU clock would be switched out before the ticks, and see few or none."""
+    coarse_clock, one_cpu = 6, ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    rivals = [subprocess.Popen([*one_cpu, PROGRAMS / "split", "cpu", "60"]) for _ in range(3)]
+    try:
+        found = [diagnose(cprof, under=one_cpu).expect("cpu-timers", "ok", "measured") for _ in range(3)]
+    finally:
+        for rival in rivals:
+            rival.kill()
+            rival.wait()
+    with estimate():
+        assert min(int(row["evidence"].split()[-4]) for row in found) > 0.7 / time.clock_getres(coarse_clock)
 
 
 @pytest.mark.parametrize("answer", [errno.EPERM, "SCMP_ACT_KILL"])

@@ -28,8 +28,10 @@ static inline __attribute__((always_inline)) double work(clockid_t clock, double
 {
     double start = seconds(clock), spent = 0;
     while (spent < duration) {
-        for (int i = 0; i < 200000; i++)
-            sink = sink * 31 + step;
+        /* Reading a CPU clock all the time would dodge a busy kernel's ticks (docs/cpu.md). */
+        for (double until = seconds(CLOCK_MONOTONIC) + duration - spent; seconds(CLOCK_MONOTONIC) < until;)
+            for (int i = 0; i < 200000; i++)
+                sink = sink * 31 + step;
         spent = seconds(clock) - start;
     }
     return spent;

@@ -11,11 +11,14 @@ ROUNDS = 2
 
 
 def work(clock, duration):
+    """Reading a CPU clock all the time would dodge a busy kernel's ticks (docs/cpu.md)."""
     start = clock()
-    while clock() - start < duration:
-        for _ in range(20000):
-            pass
-    return clock() - start
+    while (spent := clock() - start) < duration:
+        until = time.monotonic() + duration - spent
+        while time.monotonic() < until:
+            for _ in range(20000):
+                pass
+    return spent
 
 
 def heavy(duration):

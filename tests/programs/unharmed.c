@@ -23,10 +23,10 @@
 static volatile unsigned sink;
 static volatile sig_atomic_t signals_seen;
 
-static double cpu_seconds(void)
+static double read_clock(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    clock_gettime(clock, &time);
     return time.tv_sec + time.tv_nsec / 1e9;
 }
 
@@ -36,10 +36,15 @@ static inline __attribute__((always_inline)) void count_to(int limit)
         sink = sink * 31 + i;
 }
 
+/* Reading a CPU clock all the time would dodge a busy kernel's ticks (docs/cpu.md). */
 static inline __attribute__((always_inline)) void work(double seconds)
 {
-    for (double until = cpu_seconds() + seconds; cpu_seconds() < until;)
-        count_to(100000);
+    double end = read_clock(CLOCK_THREAD_CPUTIME_ID) + seconds;
+    while (seconds > 0) {
+        for (double until = read_clock(CLOCK_MONOTONIC) + seconds; read_clock(CLOCK_MONOTONIC) < until;)
+            count_to(100000);
+        seconds = end - read_clock(CLOCK_THREAD_CPUTIME_ID);
+    }
 }
 
 static APART void afterwards(void)

@@ -76,7 +76,7 @@ static NAMED void too_deep(int levels)
 static NAMED void reading_clock(void)
 {
     struct timespec time;
-    for (clock_t end = clock() + (clock_t)(MOMENT * CLOCKS_PER_SEC); clock() < end;)
+    for (struct allowance left = allow(MOMENT); lasts(&left);)
         for (int i = 0; i < 5000; i++)
             clock_gettime(CLOCK_MONOTONIC, &time);
 }
@@ -93,7 +93,7 @@ static NAMED void generating(void)
     char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, loop, sizeof loop);
     __builtin___clear_cache(code, code + sizeof loop);
-    for (clock_t end = clock() + (clock_t)(2 * MOMENT * CLOCKS_PER_SEC); clock() < end;)
+    for (struct allowance left = allow(2 * MOMENT); lasts(&left);)
         ((void (*)(long))code)(1000000);
 }
 
