@@ -46,6 +46,10 @@ uint32_t host_frame_near(const struct host *host, uint32_t thread, int64_t time)
     size_t next;
     const struct sample_row *before = last_begun(of->samples.items, of->samples.count, time, &next);
     const struct sample_row *after = next < of->samples.count ? of->samples.items[next] : NULL;
+    /* A tick may fall inside a wait, which then goes on. */
+    const struct sample_row *look = last_begun(of->looks.items, of->looks.count, time, NULL);
+    if (look && event_end(&before->event) <= earlier(time, event_end(&look->event)))
+        before = look;
     /* A waiting thread was there throughout; a running one, only at the sample's start. */
     int64_t since = !before
                         ? TIME_NEVER
@@ -192,6 +196,8 @@ static void add_samples(struct host *host, spans *timed)
         if (!frame)
             continue;
         *array_push(&thread->samples) = sample;
+        if (!(sample->use & SAMPLE_CPU))
+            *array_push(&thread->looks) = sample;
         if (sample->state == STATE_BLOCKED)
             spans_add(&thread->blocked, event->start, event_end(event));
     }
@@ -280,6 +286,7 @@ void host_free(struct host *host)
         array_free(&thread->computing);
         array_free(&thread->blocked);
         array_free(&thread->samples);
+        array_free(&thread->looks);
         array_free(&thread->waits);
         array_free(&thread->operators);
         array_free(&thread->schedule);

@@ -11,6 +11,7 @@ struct host_thread {
     spans computing;                          /* in an aten operator */
     spans blocked;                            /* in Python, by its samples */
     ARRAY(const struct sample_row *) samples; /* those with Python frames */
+    ARRAY(const struct sample_row *) looks;   /* of those, the ones read from outside, not at a tick */
     ARRAY(const struct api_row *) waits;      /* the outermost calls that wait for the GPU */
     ARRAY(const struct op_row *) operators;   /* the outermost, scopes aside */
     ARRAY(const struct schedule_row *) schedule;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 #define NEAR (25 * MILLISECOND)
+#define NEIGHBOURS 4 /* on each side, since short waits may lie between a time and its tick */
 
 bool *python_own_frames(const struct trace *trace)
 {
@@ -21,7 +22,7 @@ uint32_t python_stack_at(const struct host *host, uint32_t thread, int64_t time)
     size_t next = bisect(i, 0, count, samples[i]->event.start <= time);
     const struct sample_row *nearest = NULL;
     int64_t distance = NEAR;
-    for (size_t i = next ? next - 1 : 0; i <= next && i < count; i++) {
+    for (size_t i = next > NEIGHBOURS ? next - NEIGHBOURS : 0; i < next + NEIGHBOURS && i < count; i++) {
         const struct sample_row *sample = samples[i];
         if (sample->state == STATE_RUNNING && llabs(sample->event.start - time) < distance) {
             nearest = sample;

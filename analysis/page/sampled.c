@@ -79,6 +79,19 @@ static void add_python(struct builder *builder, struct sampled *thread, struct i
         last->busy = last->end - last->start;
     }
     thread->depth = depth;
+    thread->reached = item.end;
+}
+
+/* A tick may fall inside a wait, and cuts its blocks short. This adds the rest, if any comes before `next`.
+ */
+static void resume_wait(struct builder *builder, struct sampled *thread, int64_t next, uint32_t *line_names)
+{
+    if (!thread->wait)
+        return;
+    struct item rest = builder_item(builder, &thread->wait->event, ITEM_NATIVE);
+    rest.start = thread->reached;
+    if (rest.start < earlier(rest.end, next))
+        add_python(builder, thread, rest, thread->wait->stack, line_names);
 }
 
 static struct item state_item(struct builder *builder, const struct event *event, const char *name)
@@ -95,15 +108,21 @@ static void add_samples(struct builder *builder, struct sampled *threads)
     array_each (sample, &trace->samples) {
         struct sampled *thread = &threads[sample->event.thread];
         struct item item = builder_item(builder, &sample->event, ITEM_NATIVE);
-        if (builder_is_python_sample(builder, sample))
+        if (builder_is_python_sample(builder, sample)) {
+            resume_wait(builder, thread, item.start, line_names);
             add_python(builder, thread, item, sample->stack, line_names);
-        else if (sample->use & SAMPLE_CPU && sample->stack &&
-                 !builder->host->threads[sample->event.thread].samples.count)
+            if (!(sample->use & SAMPLE_CPU))
+                thread->wait = sample;
+        } else if (sample->use & SAMPLE_CPU && sample->stack &&
+                   !builder->host->threads[sample->event.thread].samples.count) {
             join(track_lane(&thread->native, 0),
                  frame_item(builder, item, trace->stacks.items[sample->stack].frame), true);
+        }
         if (sample->state == STATE_GIL)
             join(track_lane(&thread->gil, 0), state_item(builder, &sample->event, GIL), true);
     }
+    for (size_t id = 0; id < trace->threads.count; id++)
+        resume_wait(builder, &threads[id], TIME_NEVER, line_names);
 }
 
 static void add_switches(struct builder *builder, struct sampled *threads)

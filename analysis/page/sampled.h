@@ -10,7 +10,9 @@ struct sampled {
     struct track stack;  /* Python's, a lane for each depth */
     struct track native; /* the innermost native function */
     bool has_switches;
-    size_t depth; /* of the last Python stack */
+    size_t depth;                  /* of the last Python stack */
+    int64_t reached;               /* the end of that sample */
+    const struct sample_row *wait; /* the last Python sample that is no tick */
 };
 
 /* One for each thread id, in new memory. The caller finishes every track. */

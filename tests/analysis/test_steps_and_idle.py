@@ -143,6 +143,14 @@ def test_a_sleep_is_unknown_but_has_its_line(cprof):
     assert (row["cause"], row["where"], row["total_ns"]) == ("unknown", "a.py:3 in save", 80 * MS)
 
 
+def test_a_sleep_keeps_its_line_after_a_tick_inside_it(cprof):
+    run = one_gap()
+    run.sample(["/job/a.py:3:save"], 10 * MS, 80 * MS, BLOCKED)
+    run.sample(["/job/a.py:4:save"], 15 * MS, 5 * MS)
+    lines = {row["where"]: row["total_ns"] for row in run.write(cprof).table("gpu-idle")}
+    assert lines == {"a.py:3 in save": 75 * MS, "a.py:4 in save": 5 * MS}
+
+
 def test_a_pause_in_capture_is_no_idle_gpu_and_no_slow_step(cprof):
     run = Training()
     pause = run.ends[4], run.ends[9]

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support.synthetic import MS, US, Synthetic
+from support.synthetic import BLOCKED, MS, RUNNABLE, US, Synthetic
 from support.training import START, STEP, WAIT, training_run
 
 # From the start of the third step's wait for data to its end.
@@ -58,6 +58,31 @@ def test_a_kernel_shows_where_it_came_from(show, training):
     assert viewer.pixels(1) != outlined
     viewer.click(".details .link")
     assert "pt_autograd_0" in viewer.text(".details") and "Launched sm90_xmma" in viewer.text(".details")
+
+
+def test_a_wait_goes_on_after_each_tick_inside_it(show, cprof):
+    run = Synthetic(duration=400 * MS)
+    for start in (0, 200 * MS):
+        run.sample(["a.py:1:main", "a.py:5:load"], start, 200 * MS, BLOCKED)
+        run.sample(["a.py:1:main", "a.py:8:parse"], start + 20 * MS, 10 * MS)
+        run.sample(["a.py:1:main"], start + 100 * MS, 10 * MS)
+    viewer = show(run.write(cprof), f"tab=timeline&view=0:{400 * MS}")
+    lines = {10: "5 in load", 25: "8 in parse", 60: "5 in load", 105: "1 in main", 150: "5 in load"}
+    for start in (0, 200):
+        for time, line in lines.items():
+            assert viewer.pick("Your Python line", (start + time) / 400).startswith(f"a.py:{line}")
+        assert viewer.pick("Python stack", (start + 60) / 400, lane=1).startswith("load")
+        assert "Duration 70.0 ms" in viewer.text(".details")
+
+
+def test_a_launch_gets_the_line_of_the_nearest_tick_past_short_waits(show, cprof):
+    run = Synthetic(duration=40 * MS)
+    run.sample(["a.py:7:forward"], 5 * MS, 5 * MS)
+    for start in (6 * MS, 12 * MS):
+        run.sample(["a.py:2:other"], start, 2 * MS, RUNNABLE)
+    run.launch("kernel", 9 * MS, 10 * MS, 20 * MS)
+    viewer = show(run.write(cprof), f"tab=timeline&view=0:{40 * MS}")
+    assert "a.py:7" in viewer.pick("Stream 7", 0.5)
 
 
 def test_hover_shortens_a_name_and_details_keep_it_whole(show, training):
