@@ -31,8 +31,12 @@ time.sleep(0.7)
 def test_a_container_at_its_limits(cprof, monkeypatch):
     monkeypatch.chdir(cprof.folder)  # podman leaves a file named oom behind
     container = enter("limits", cprof, limits=("--cpus=0.5", "--memory=128m", "--memory-swap=128m"))
-    script = """head -c 8388608 /dev/zero >/dev/shm/held; /opt/job/split cpu 0.5; tail /dev/zero; sleep 0.2"""
-    report = container.profile("sh", "-c", script)
+    # The kernel may kill again before its first victim's memory is free, and must then pick the job too.
+    script = """
+    echo 1000 >/proc/self/oom_score_adj
+    head -c 8388608 /dev/zero >/dev/shm/held; /opt/job/split cpu 0.5; tail /dev/zero; sleep 0.2
+    """
+    report = container.profile("sh", "-c", script, status=None)
     counters = report.by_name("counters")
     assert counters["cpu.quota_millicores"]["value"] == 500
     assert counters["memory.limit_bytes"]["value"] == 128 * MB
