@@ -54,6 +54,6 @@ def pytest_unconfigure(config):
     passed, failed, errors, skipped = (
         len(stats.get(k, ())) for k in ("passed", "failed", "error", "skipped")
     )
-    if stats.get("rerun"):
-        print(f"{len(stats['rerun'])} missed estimate(s) led to a rerun; see RERUN above")
+    for rerun in stats.get("rerun", ()):
+        print(f"rerun of {rerun.nodeid}: {rerun.longrepr.reprcrash.message}")
     print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")
